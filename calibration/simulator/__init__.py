@@ -1,0 +1,9 @@
+"""NIR-like frames and clips from a colour portrait. The same seed gives the same pixels.
+
+Whatever is measured with these is simulated night, not real NIR. See docs/simulator.md.
+"""
+
+from calibration.simulator.portrait import Portrait
+from calibration.simulator.scenes import FPS, Print, head_clip, head_frame, print_clip
+
+__all__ = ["FPS", "Portrait", "Print", "head_clip", "head_frame", "print_clip"]

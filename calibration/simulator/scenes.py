@@ -1,0 +1,87 @@
+"""Stills and clips: a subject, a camera, and motion between them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibration.simulator.camera import NightCamera, Pose
+from calibration.simulator.portrait import Portrait
+from calibration.simulator.surfaces import Finger, head, sheet
+
+FPS = 25
+_SIZE_WH = (640, 480)
+
+
+@dataclass(frozen=True)
+class Print:
+    """How an attacker presents a print."""
+
+    turn_deg: float = 15  # to either side; 0 holds it still
+    bend_mm: float = 0  # negative bows it away from the camera
+    finger: bool = False
+    light_steps: bool = False
+    dim: bool = False
+
+
+def head_frame(portrait: Portrait, seed: int, size_wh: tuple[int, int] = _SIZE_WH) -> np.ndarray:
+    """One grey frame of the head, a little off square."""
+    rng = np.random.default_rng(seed)
+    surface, camera = head(portrait, rng), NightCamera(size_wh, rng)
+    return camera.shoot(surface, Pose(rng.normal(0, (4, 5, 3)), rng.normal(0, (10, 8, 15))))
+
+
+def head_clip(
+    portrait: Portrait,
+    seed: int,
+    duration_sec: float = 3,
+    size_wh: tuple[int, int] = _SIZE_WH,
+    turn_deg: float | None = None,
+) -> Iterator[np.ndarray]:
+    """Grey frames at `FPS` of the head turning to either side, by 10 to 20 degrees unless given."""
+    rng = np.random.default_rng(seed)
+    surface, camera = head(portrait, rng), NightCamera(size_wh, rng)
+    pose_at = _sway(rng.uniform(10, 20) if turn_deg is None else turn_deg, rng)
+    for index in range(round(duration_sec * FPS)):
+        yield camera.shoot(surface, pose_at(index / FPS))
+
+
+def print_clip(
+    portrait: Portrait,
+    seed: int,
+    attack: Print,
+    duration_sec: float = 3,
+    size_wh: tuple[int, int] = _SIZE_WH,
+) -> Iterator[np.ndarray]:
+    """Like `head_clip`, of a print of that same head."""
+    rng = np.random.default_rng(seed)
+    face, camera = head(portrait, rng), NightCamera(size_wh, rng)
+    surface = sheet(face, attack.bend_mm, rng)
+    pose_at = _sway(attack.turn_deg, rng)
+    finger = Finger.random(rng)
+    # The tip crosses a point among the eyes, nose and mouth, at 15 to 50 mm a second.
+    target_mm, heading = rng.uniform((-30, -5), (30, 75)), rng.uniform(0, 2 * np.pi)
+    velocity_mm = rng.uniform(15, 50) * np.array([np.cos(heading), np.sin(heading)])
+    crossing_sec = rng.uniform(0.2, 0.6) * duration_sec
+    light = 1.0
+    for index in range(round(duration_sec * FPS)):
+        time_sec = index / FPS
+        if attack.light_steps and index % 7 == 0:
+            light = rng.uniform(0.2, 2.2)
+        shown = surface
+        if attack.finger:
+            shown = finger.over(surface, target_mm + velocity_mm * (time_sec - crossing_sec))
+        dimming, noise = (0.15, 2.5) if attack.dim else (1, 1)
+        yield camera.shoot(shown, pose_at(time_sec), light * dimming, noise)
+
+
+def _sway(turn_deg: float, rng: np.random.Generator) -> Callable[[float], Pose]:
+    """Smooth motion about and along every axis, with yaw the largest."""
+    reach = np.array([0.25, 1, 0.15, 0.6, 0.4, 1.2]) * turn_deg
+    hertz, phase = rng.uniform(0.3, 0.6, 6), rng.uniform(0, 2 * np.pi, 6)
+
+    def pose_at(time_sec: float) -> Pose:
+        motion = reach * np.sin(2 * np.pi * hertz * time_sec + phase)
+        return Pose(motion[:3], motion[3:])
+
+    return pose_at

@@ -1,0 +1,98 @@
+"""One face from its arrival to a grant or a denial. Pure: observations in, a verdict out."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from edge_runtime.access.match import Match
+from edge_runtime.reasons import Reason
+
+# A look is one search of the gallery. If a stranger passes one with probability p, they pass
+# AGREEING_LOOKS of MAX_LOOKS with at most p * TRIES, however alike the frames are (Markov).
+MAX_LOOKS, AGREEING_LOOKS = 20, 4
+TRIES = MAX_LOOKS / AGREEING_LOOKS
+
+PATIENCE_SEC = 5  # from the first usable frame
+_QUICK_LOOK_SEC, _SLOW_LOOK_SEC = 0.06, 0.3
+_MIN_SIGHTINGS = 3  # anything briefer is a moth, not an attempt
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What one frame showed of the face."""
+
+    time_sec: float
+    flaw: Reason | None = None  # why the frame is not usable
+    match: Match | None = None  # if the attempt asked for a look
+    live: bool = False  # whether this very face has shown a sign of life
+
+
+class Attempt:
+    """A verdict is a `Match`. It is a grant if its reason is MATCHED, and otherwise a denial."""
+
+    def __init__(self) -> None:
+        self._sightings = 0
+        self._flaws: Counter[Reason] = Counter()
+        self._looks: list[Match] = []
+        self._first_usable_sec: float | None = None
+        self._last_look_sec = 0.0
+
+    @property
+    def awaits_life(self) -> bool:
+        """Whether only liveness is missing, so that the person should be prompted."""
+        return len(self._named()) >= AGREEING_LOOKS
+
+    def wants_look(self, time_sec: float, live: bool) -> bool:
+        if len(self._looks) >= MAX_LOOKS:
+            return False
+        if not self._looks:
+            return True
+        # Looks are few. They come quickly while they agree, and none is spent on waiting.
+        if self.awaits_life and not live:
+            return False
+        gap_sec = _QUICK_LOOK_SEC if self._looks[-1].person else _SLOW_LOOK_SEC
+        return time_sec - self._last_look_sec >= gap_sec
+
+    def observe(self, seen: Observation) -> Match | None:
+        """The verdict, if this observation settles it."""
+        self._sightings += 1
+        if seen.flaw is None and self._first_usable_sec is None:
+            self._first_usable_sec = seen.time_sec
+        if self._first_usable_sec is not None:
+            waited_sec = seen.time_sec - self._first_usable_sec
+            if not 0 <= waited_sec <= PATIENCE_SEC or len(self._looks) >= MAX_LOOKS:
+                return self._denial()
+        if seen.flaw is not None:
+            self._flaws[seen.flaw] += 1
+        elif seen.match is not None:
+            self._looks.append(seen.match)
+            self._last_look_sec = seen.time_sec
+            return self._judge(seen.match, seen.live)
+        return None
+
+    def end(self) -> Match | None:
+        """The denial for a face that has gone, unless it was too brief to count."""
+        return self._denial() if self._sightings >= _MIN_SIGHTINGS else None
+
+    def _judge(self, latest: Match, live: bool) -> Match | None:
+        named = self._named()
+        if len({look.person.id for look in named if look.person}) > 1:
+            return replace(latest, reason=Reason.AMBIGUOUS, person=None)
+        if latest.reason is Reason.ERROR:
+            return latest
+        if latest.person is None or len(named) < AGREEING_LOOKS:
+            return None
+        return latest if live or latest.reason is not Reason.MATCHED else None
+
+    def _denial(self) -> Match:
+        if not self._looks:
+            return Match(self._flaws.most_common(1)[0][0] if self._flaws else Reason.UNCONFIRMED)
+        named = self._named()
+        best = max(named or self._looks, key=lambda look: look.score or -1)
+        if not named:
+            return best
+        if self.awaits_life and self._looks[-1].person:
+            return replace(best, reason=Reason.NOT_LIVE)
+        return replace(best, reason=Reason.UNCONFIRMED, person=None)
+
+    def _named(self) -> list[Match]:
+        return [look for look in self._looks if look.person]

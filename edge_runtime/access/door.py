@@ -1,0 +1,130 @@
+"""The door: frames in, logged decisions out."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from edge_runtime.access.attempt import Observation
+from edge_runtime.access.match import Match, Matcher
+from edge_runtime.access.visit import FaceChanged, Visit
+from edge_runtime.capture.frame import Frame
+from edge_runtime.faces.detect import Face
+from edge_runtime.faces.liveness import Cue
+from edge_runtime.faces.models import Models
+from edge_runtime.faces.track import Tracker
+from edge_runtime.gallery.events import EventLog
+from edge_runtime.reasons import Reason
+
+
+@dataclass(frozen=True)
+class Decision:
+    decision: Literal["grant", "deny"]
+    person: str | None  # a denial names someone only when they were recognised
+    person_id: str | None
+    reason: Reason
+    frame: int
+    score: float | None
+    threshold: float | None
+    liveness: Cue | None
+    event: int  # its sequence number in the log
+
+    @property
+    def granted(self) -> bool:
+        return self.decision == "grant"
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A face in the latest frame, for display."""
+
+    face: Face
+    verdict: Match | None
+    prompt: str | None
+
+
+class Door:
+    def __init__(
+        self, models: Models, matcher: Matcher, events: EventLog, cues: Collection[Cue]
+    ) -> None:
+        self.sightings: list[Sighting] = []
+        self._models = models
+        self._matcher = matcher
+        self._events = events
+        self._cues = cues
+        self._tracker = Tracker()
+        self._visits: dict[int, Visit] = {}
+        self._frame: Frame | None = None
+
+    def step(self, frame: Frame) -> list[Decision]:
+        """The decisions that this frame settles. Each is in the log already."""
+        self._frame = frame
+        decisions = self._end(self._tracker.expire(frame.time_sec))
+        faces = self._models.detector.detect(frame.picture)
+        self.sightings = []
+        for key, face in zip(self._tracker.assign(faces, frame.time_sec), faces, strict=True):
+            try:
+                seen = self._visit(key).see(frame.picture, face, frame.time_sec)
+            except FaceChanged:
+                decisions += self._end([key])
+                seen = self._visit(key).see(frame.picture, face, frame.time_sec)
+            visit = self._visit(key)
+            # Checked after the work, which may itself have been what took too long.
+            if seen and frame.stale():
+                seen = Observation(frame.time_sec, Reason.STALE)
+            if seen and (verdict := visit.attempt.observe(seen)):
+                decisions.append(self._decide(visit, verdict))
+            self.sightings.append(Sighting(face, visit.verdict, self._prompt(visit)))
+        return decisions
+
+    def end_attempts(self) -> list[Decision]:
+        """For when frames stop coming: denies whoever is still undecided."""
+        self._tracker, self.sightings = Tracker(), []
+        return self._end(list(self._visits))
+
+    def _visit(self, key: int) -> Visit:
+        if key not in self._visits:
+            self._visits[key] = Visit(self._models, self._matcher, self._cues)
+        return self._visits[key]
+
+    def _end(self, keys: list[int]) -> list[Decision]:
+        visits = [self._visits.pop(key) for key in keys if key in self._visits]
+        return [
+            self._decide(visit, verdict)
+            for visit in visits
+            if not visit.verdict and (verdict := visit.attempt.end())
+        ]
+
+    def _decide(self, visit: Visit, verdict: Match) -> Decision:
+        assert self._frame
+        visit.verdict = verdict
+        outcome: Literal["grant", "deny"] = "grant" if verdict.reason is Reason.MATCHED else "deny"
+        name, person_id = (verdict.person.name, verdict.person.id) if verdict.person else (None, None)
+        frame, score, threshold = self._frame.index, verdict.score, verdict.threshold
+        details = {
+            "frame": frame,
+            "score": score,
+            "threshold": threshold,
+            "liveness": visit.cue,
+            "replay": self._frame.replay,
+        }
+        event = self._events.append(outcome, verdict.reason.value, person_id, details)
+        return Decision(
+            outcome, name, person_id, verdict.reason, frame, score, threshold, visit.cue, event
+        )
+
+    def _prompt(self, visit: Visit) -> str | None:
+        if visit.verdict:
+            return None
+        if visit.flaw:
+            return _ADVICE.get(visit.flaw)
+        if visit.attempt.awaits_life:
+            return "Turn your head a little" if "turn" in self._cues else "Blink"
+        return None
+
+
+_ADVICE = {
+    Reason.TOO_SMALL: "Come closer",
+    Reason.CUT_OFF: "Step in front of the camera",
+    Reason.POSE: "Look at the camera",
+    Reason.BLURRED: "Hold still",
+}

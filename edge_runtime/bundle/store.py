@@ -1,0 +1,76 @@
+"""Reads and writes bundle folders. Every bundle that runs has passed through `Bundle.load`."""
+
+import hashlib
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from edge_runtime.bundle.manifest import FORMAT, ROLES, Manifest, Role
+from edge_runtime.errors import NightgateError, explain
+from edge_runtime.files import new_folder, write_atomically
+
+_MANIFEST, _SELF_TEST = "manifest.json", "self_test.npz"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    manifest: Manifest
+    graphs: dict[Role, bytes]
+    self_test: dict[str, np.ndarray]  # "<role>_inputs" and "<role>_outputs"
+
+    @classmethod
+    def load(cls, folder: Path) -> "Bundle":
+        manifest = read_manifest(folder)
+
+        def verified(name: str) -> bytes:
+            data = _read(folder, name)
+            if hashlib.sha256(data).hexdigest() != manifest.sha256.get(name):
+                raise _damaged(folder, f"{name} does not match its hash")
+            return data
+
+        graphs = {role: verified(f"{role}.onnx") for role in ROLES}
+        with np.load(io.BytesIO(verified(_SELF_TEST)), allow_pickle=False) as vectors:
+            return cls(manifest, graphs, dict(vectors))
+
+    def save(self, folder: Path) -> None:
+        """Writes a new folder, whole or not at all."""
+        vectors = io.BytesIO()
+        np.savez_compressed(vectors, **self.self_test)  # type: ignore[arg-type]
+        files = {f"{role}.onnx": graph for role, graph in self.graphs.items()}
+        files[_SELF_TEST] = vectors.getvalue()
+        hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+        manifest = self.manifest.model_copy(update={"sha256": hashes})
+        files[_MANIFEST] = manifest.model_dump_json(indent=2).encode()
+        with new_folder(folder) as draft:
+            for name, data in files.items():
+                write_atomically(draft / name, data)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        fields = json.loads(_read(folder, _MANIFEST))
+        version = fields.get("format") if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise NightgateError(f"The bundle {folder} has format {version}. Upgrade Nightgate.")
+        return Manifest.model_validate(fields)
+    except ValidationError as error:
+        raise _damaged(folder, f"{_MANIFEST}: {explain(error)}") from error
+    except ValueError as error:
+        raise _damaged(folder, f"{_MANIFEST} is not JSON") from error
+
+
+def _read(folder: Path, name: str) -> bytes:
+    if not folder.is_dir():
+        raise NightgateError(f"There is no bundle at {folder}. A bundle is a folder.")
+    try:
+        return (folder / name).read_bytes()
+    except OSError as error:
+        raise _damaged(folder, f"{name}: {error.strerror}") from error
+
+
+def _damaged(folder: Path, cause: str) -> NightgateError:
+    return NightgateError(f"The bundle {folder} is damaged ({cause}). Replace it with a good copy.")

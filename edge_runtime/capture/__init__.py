@@ -1,0 +1,1 @@
+"""Frames from files and cameras, through GStreamer."""

@@ -1,0 +1,20 @@
+"""One picture from a source, and when it was taken."""
+
+import time
+from dataclasses import dataclass
+
+from edge_runtime.picture import Picture
+
+STALE_AFTER_SEC = 1.0
+
+
+@dataclass(frozen=True)
+class Frame:
+    picture: Picture
+    index: int
+    time_sec: float  # on the file's own clock in a replay, else on time.monotonic()
+    replay: bool
+
+    def stale(self) -> bool:
+        """Whether the person in it may have gone by now."""
+        return not self.replay and time.monotonic() - self.time_sec > STALE_AFTER_SEC

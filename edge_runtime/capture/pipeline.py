@@ -1,0 +1,127 @@
+"""One run of a GStreamer pipeline: source, whichever decoder ranks highest, appsink."""
+
+import re
+import time
+from typing import Any
+
+from edge_runtime.capture.gst import caps, chain, element, gi_module, has_element
+from edge_runtime.capture.pixels import CAPS, PixelReader
+from edge_runtime.capture.sources import FileSource, Source
+from edge_runtime.errors import NightgateError
+from edge_runtime.picture import Picture
+
+_POLL_NS = 50_000_000
+_REPLAY_QUEUE = 4
+_TRY, _EXPOSE, _SKIP = range(3)  # decodebin's answers to autoplug-select
+_ROTATE_BY_TAG = 8
+_ASSUMED_PERIOD_SEC = 0.04
+
+
+class Pipeline:
+    def __init__(self, source: Source, bit_depth: int = 0) -> None:
+        self._gst = gi_module()
+        self._source = source
+        self._pixels = PixelReader(bit_depth)
+        self._time_sec = -_ASSUMED_PERIOD_SEC
+        self._pipeline = self._gst.Pipeline.new(None)
+        # A camera's old frames are dropped. A file waits for its reader.
+        queue = {"max_buffers": 1, "drop": True} if source.live else {"max_buffers": _REPLAY_QUEUE}
+        self._sink = element("appsink", caps=caps(CAPS), sync=False, **queue)
+        self._sink.set_property("enable-last-sample", False)
+        tail = [element("videoconvert"), self._sink]
+        if isinstance(source, FileSource):
+            tail.insert(1, element("videoflip", video_direction=_ROTATE_BY_TAG))
+        chain(self._pipeline, *tail)
+
+        decoder, head = element("decodebin"), source.elements()
+        self._pipeline.add(decoder)
+        chain(self._pipeline, *head)
+        if head[-1].srcpads:
+            chain(self._pipeline, head[-1], decoder)
+        else:
+            head[-1].connect("pad-added", _link_first, decoder.get_static_pad("sink"))
+        decoder.connect("autoplug-select", _choose_element)
+        decoder.connect("pad-added", _link_video, tail[0].get_static_pad("sink"))
+        decoder.connect("no-more-pads", _require_video, tail[0].get_static_pad("sink"))
+        self._pipeline.set_state(self._gst.State.PLAYING)  # a failure arrives on the bus
+
+    def pull(self, timeout_sec: float) -> tuple[Picture, float] | None:
+        """The next picture and its time, or None at the end. Raises on an error or a stall."""
+        deadline = time.monotonic() + timeout_sec
+        while True:
+            sample = self._sink.emit("try-pull-sample", _POLL_NS)
+            if sample is not None:
+                if self._source.live:
+                    self._check_bus()  # which also keeps its queue from growing
+                return self._pixels.read(sample), self._time_of(sample)
+            self._check_bus()
+            playing = self._sink.get_state(0).state == self._gst.State.PLAYING
+            if playing and self._sink.get_property("eos"):
+                return None
+            if time.monotonic() > deadline:
+                raise NightgateError(f"No frame came from {self._source} in {timeout_sec:g} s.")
+
+    def close(self) -> None:
+        self._pipeline.set_state(self._gst.State.NULL)
+
+    def _time_of(self, sample: Any) -> float:
+        gst, stamp_ns = self._gst, sample.get_buffer().pts
+        stamped = stamp_ns != gst.CLOCK_TIME_NONE
+        if self._source.live:
+            clock, age_ns = self._pipeline.get_clock(), 0
+            if stamped and clock:
+                taken_ns = sample.get_segment().to_running_time(gst.Format.TIME, stamp_ns)
+                age_ns = max(clock.get_time() - self._pipeline.get_base_time() - taken_ns, 0)
+            self._time_sec = max(time.monotonic() - age_ns / 1e9, self._time_sec)
+        elif stamped and stamp_ns / 1e9 > self._time_sec:
+            self._time_sec = stamp_ns / 1e9
+        else:  # a bare stream, or files joined end to end
+            self._time_sec += _ASSUMED_PERIOD_SEC
+        return self._time_sec
+
+    def _check_bus(self) -> None:
+        message = self._pipeline.get_bus().pop_filtered(self._gst.MessageType.ERROR)
+        if message:
+            error, detail = message.parse_error()
+            cause = " ".join(re.sub(r"\w+://\S+", "the source", error.message).split())
+            if "not-negotiated" in (detail or ""):
+                cause = "it offers no usable format. Check width, height and fps in site.toml."
+            raise NightgateError(f"Cannot read {self._source}: {cause}")
+
+
+# The callbacks hold no reference to the Pipeline, so that closing it frees everything.
+
+
+def _choose_element(_decoder: Any, _pad: Any, _caps: Any, factory: Any) -> int:
+    kind = factory.get_metadata("klass")
+    # These would fetch whatever addresses a playlist or a session description names.
+    if "Adaptive" in kind or "Network" in kind and "Depayloader" not in kind:
+        return _SKIP
+    return _EXPOSE if "Audio" in kind and "Decoder" in kind else _TRY
+
+
+def _link_first(_source: Any, pad: Any, target: Any) -> None:
+    if not target.is_linked():
+        pad.link(target)
+
+
+def _link_video(decoder: Any, pad: Any, target: Any) -> None:
+    offered = (pad.get_current_caps() or pad.query_caps(None)).to_string()
+    if not offered.startswith("video/x-raw") or target.is_linked():
+        return
+    if "memory:NVMM" in offered and has_element("nvvidconv"):
+        # A Jetson's decoders and cameras leave frames where only nvvidconv can read them.
+        download = element("nvvidconv"), element("capsfilter", caps=caps("video/x-raw,format=I420"))
+        chain(decoder.get_parent(), *download, target.get_parent_element())
+        for each in download:
+            each.sync_state_with_parent()
+        target = download[0].get_static_pad("sink")
+    pad.link(target)
+
+
+def _require_video(decoder: Any, target: Any) -> None:
+    if not target.is_linked():
+        from gi.repository import GLib
+
+        fault = GLib.Error("it holds no video that the installed decoders can read.")
+        decoder.post_message(gi_module().Message.new_error(decoder, fault, ""))

@@ -1,0 +1,130 @@
+"""The kinds of source, and the GStreamer elements that each begins with."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from edge_runtime.capture.gst import caps, element
+from edge_runtime.config import CameraConfig
+from edge_runtime.errors import NightgateError
+
+_RTSP_LATENCY_MS = 100  # the default is 2 s
+_RTSP_TIMEOUT_US = 3_000_000
+_RTSP_OVER_TCP = 4
+_USUAL_SIZE = "width=[640,1280],height=[400,800],framerate=[15/1,60/1]"
+
+
+@dataclass(frozen=True)
+class FileSource:
+    path: Path
+    live = False
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def elements(self) -> list[Any]:
+        if not self.path.is_file():
+            raise NightgateError(f"There is no video file at {self.path}.")
+        return [element("filesrc", location=str(self.path))]
+
+
+@dataclass(frozen=True)
+class V4l2Source:
+    device: Path
+    camera: CameraConfig
+    live = True
+
+    def __str__(self) -> str:
+        return str(self.device)
+
+    def elements(self) -> list[Any]:
+        if not self.device.is_char_device():
+            raise NightgateError(f"There is no camera at {self}. `nightgate doctor` lists cameras.")
+        if not os.access(self.device, os.R_OK | os.W_OK):
+            raise NightgateError(f"No permission to open {self}. Add this user to the video group.")
+        return [element("v4l2src", device=str(self.device)), self.format_filter()]
+
+    def format_filter(self) -> Any:
+        """In order of preference. Left alone, v4l2src takes the largest size, however slow."""
+        grey = [f"video/x-raw,format={name}" for name in ("GRAY8", "GRAY16_LE")]
+        formats = [*grey, "video/x-raw,format=YUY2", "image/jpeg", "video/x-raw"]
+        asked = _size_fields(self.camera)
+        sizes = [asked] if asked else [f",{_USUAL_SIZE}", ""]
+        offers = [name + size for name in grey for size in sizes]
+        offers += [name + size for size in sizes for name in formats[len(grey) :]]
+        return element("capsfilter", caps=caps(";".join(offers)))
+
+
+@dataclass(frozen=True)
+class CsiSource:
+    sensor: int
+    camera: CameraConfig
+    live = True
+
+    def __str__(self) -> str:
+        return f"csi://{self.sensor}"
+
+    def elements(self) -> list[Any]:
+        size = _size_fields(self.camera) or ",width=1280,height=720,framerate=30/1"
+        return [
+            element("nvarguscamerasrc", sensor_id=self.sensor),
+            element("capsfilter", caps=caps(f"video/x-raw(memory:NVMM),format=NV12{size}")),
+        ]
+
+
+@dataclass(frozen=True)
+class RtspSource:
+    url: str  # without credentials
+    user: str
+    password: str = field(repr=False)
+    live = True
+
+    def __str__(self) -> str:
+        return self.url.partition("?")[0]  # some cameras take the password in the query
+
+    def elements(self) -> list[Any]:
+        source = element(
+            "rtspsrc",
+            location=self.url,
+            latency=_RTSP_LATENCY_MS,
+            protocols=_RTSP_OVER_TCP,
+            tcp_timeout=_RTSP_TIMEOUT_US,
+        )
+        if self.user:
+            source.set_property("user-id", self.user)
+            source.set_property("user-pw", self.password)
+        source.connect("select-stream", _is_video)
+        return [source]
+
+
+Source = FileSource | V4l2Source | CsiSource | RtspSource
+
+
+def parse_source(text: str, camera: CameraConfig) -> Source:
+    scheme, separator, rest = text.partition("://")
+    scheme = scheme.lower()
+    if not separator:
+        path = Path(text).expanduser()
+        is_device = path.is_char_device() or re.match(r"/dev/(video|v4l/)", text)
+        return V4l2Source(path, camera) if is_device else FileSource(path)
+    if scheme in ("rtsp", "rtsps"):
+        # Split at the last @, since passwords hold any character and are rarely escaped.
+        credentials, _, address = rest.rpartition("@")
+        user, _, password = credentials.partition(":")
+        return RtspSource(f"{scheme}://{address}", unquote(user), unquote(password))
+    if scheme == "csi" and re.fullmatch(r"[0-9]{1,2}", rest):
+        return CsiSource(int(rest), camera)
+    raise NightgateError("A source is a video file, /dev/videoN, rtsp://... or csi://N.")
+
+
+def _size_fields(camera: CameraConfig) -> str:
+    fields = {"width": camera.width, "height": camera.height}
+    text = "".join(f",{name}={value}" for name, value in fields.items() if value)
+    return text + (f",framerate={camera.fps}/1" if camera.fps else "")
+
+
+def _is_video(_source: Any, _number: int, stream_caps: Any) -> bool:
+    return "media=(string)video" in stream_caps.to_string()

@@ -1,0 +1,1 @@
+"""From photos, folders and rosters to templates in the gallery."""

@@ -1,0 +1,86 @@
+"""Adds one photo to the gallery, unless it would let the wrong person in."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from edge_runtime.access.match import Matcher
+from edge_runtime.enrolment.portrait import Refused, find_portrait, stored_jpeg
+from edge_runtime.errors import NightgateError
+from edge_runtime.faces.models import Models
+from edge_runtime.faces.quality import in_colour
+from edge_runtime.gallery.people import People, Person, Template, tidy_name
+from edge_runtime.reasons import Reason
+
+MAX_PHOTOS = 20
+_SAME_PHOTO = 0.9999
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    file: str | None
+    person: str
+    status: Literal["enrolled", "rejected"]
+    reason: Reason | None  # why it was rejected
+    message: str | None
+
+
+def rejection(file: Path | None, name: str, refusal: Refused) -> Enrolment:
+    return Enrolment(str(file) if file else None, name, "rejected", refusal.reason, str(refusal))
+
+
+class Enroller:
+    def __init__(self, models: Models, people: People, matcher: Matcher) -> None:
+        self._models = models
+        self._people = people
+        self._matcher = matcher
+
+    def enrol(self, name: str, photo: Path | np.ndarray) -> Enrolment:
+        file = photo if isinstance(photo, Path) else None
+        try:
+            name = self._add(name, photo)
+        except Refused as refusal:
+            return rejection(file, name, refusal)
+        return Enrolment(str(file) if file else None, name, "enrolled", None, None)
+
+    def _add(self, name: str, photo: Path | np.ndarray) -> str:
+        try:
+            name = tidy_name(name)
+        except NightgateError as error:
+            raise Refused(Reason.BAD_ENTRY, str(error)) from error
+        picture, face = find_portrait(photo, self._models.detector)
+        vector = self._models.photo_encoder.embed(picture, face.landmarks_xy)
+        if not np.isfinite(vector).all():
+            raise Refused(Reason.ERROR)
+        template, jpeg = Template(vector, in_colour(picture, face)), stored_jpeg(picture, face)
+
+        # Checked under the write lock, so that two enrolments at once cannot both pass.
+        index = self._matcher.index
+        with self._people.database.transaction():
+            index.refresh()
+            person = index.named(name)
+            if self._is_new(template, person):
+                person_id = person.id if person else self._people.add(name)
+                self._people.add_photo(person_id, jpeg, index.space, template)
+        return person.name if person else name
+
+    def _is_new(self, template: Template, person: Person | None) -> bool:
+        """False if the person has this very photo, so that a roster can be run again."""
+        index = self._matcher.index
+        scores = index.scores(template.vector)
+        own = index.rows(person) if person else []
+        if own and scores[own].max() >= _SAME_PHOTO:
+            return False
+        if len(own) >= MAX_PHOTOS:
+            raise Refused(Reason.TOO_MANY_PHOTOS, str(MAX_PHOTOS))
+        thresholds = self._matcher.thresholds(template.colour)
+        if thresholds is not None and len(index):
+            others = scores - thresholds
+            others[own] = -np.inf
+            if others.max() >= 0:
+                raise Refused(Reason.DUPLICATE, index.owner(int(others.argmax())).name)
+        if own and not self._matcher.verifies(scores[own].max()):
+            raise Refused(Reason.MISMATCH, "give a namesake another name")
+        return True

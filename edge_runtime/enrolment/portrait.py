@@ -1,0 +1,75 @@
+"""Finds the one good face in an enrolment photo."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from edge_runtime.faces.detect import Detector, Face
+from edge_runtime.faces.photos import UnreadableImage, read_photo
+from edge_runtime.faces.quality import MIN_WIDTH_PX, PHOTO_LIMITS, flaw
+from edge_runtime.picture import Picture
+from edge_runtime.reasons import Reason
+
+_ENOUGH_PX = 700  # a portrait decoded at this size has all the detail that an encoder uses
+_AMPLE_FACE_PX = 150
+_SURELY_UPRIGHT = 0.9  # YuNet finds a face upside down too, but scores it lower
+_STORED_SIDE_PX = 512
+
+
+class Refused(Exception):
+    def __init__(self, reason: Reason, detail: str | None = None) -> None:
+        super().__init__(f"{reason.text}: {detail}" if detail else reason.text)
+        self.reason = reason
+
+
+def find_portrait(photo: Path | np.ndarray, detector: Detector) -> tuple[Picture, Face]:
+    """Raises `Refused` with the cause."""
+    try:
+        if isinstance(photo, np.ndarray):
+            picture, faces = _upright(Picture.from_array(photo), detector)
+        else:
+            picture, faces = _upright(read_photo(photo, _ENOUGH_PX), detector)
+            if faces and faces[0].width_px < _AMPLE_FACE_PX and min(picture.grey.shape) >= _ENOUGH_PX:
+                picture, faces = _upright(read_photo(photo), detector)
+    except UnreadableImage as error:
+        raise Refused(Reason.UNREADABLE, str(error)) from error
+    if not faces:
+        raise Refused(Reason.NO_FACE)
+    if len(faces) > 1:
+        raise Refused(Reason.SEVERAL_FACES, f"found {len(faces)}; crop it to one")
+    reason = flaw(picture, faces[0], PHOTO_LIMITS)
+    if reason is Reason.TOO_SMALL:
+        raise Refused(reason, f"{int(faces[0].width_px)} px wide, and needs {MIN_WIDTH_PX}")
+    if reason:
+        raise Refused(reason)
+    return picture, faces[0]
+
+
+def _upright(picture: Picture, detector: Detector) -> tuple[Picture, list[Face]]:
+    """Chat apps drop a photo's rotation tag. A face enrolled sideways would match anyone's."""
+    best = picture, detector.detect(picture)
+    for _ in range(3):
+        if _confidence(best[1]) >= _SURELY_UPRIGHT:
+            break
+        picture = picture.quarter_turned()
+        faces = detector.detect(picture)
+        if _confidence(faces) > _confidence(best[1]) + 0.02 and _confidence(faces) > 0.85:
+            best = picture, faces
+    return best
+
+
+def _confidence(faces: list[Face]) -> float:
+    return max((face.score for face in faces), default=0)
+
+
+def stored_jpeg(picture: Picture, face: Face) -> bytes:
+    """The head and no more: enough for any other detector and recogniser to start from."""
+    span_px = 2.2 * face.width_px
+    side_px = min(round(span_px), _STORED_SIDE_PX)
+    zoom = side_px / span_px
+    to_crop = np.column_stack([np.eye(2) * zoom, side_px / 2 - face.centre_xy * zoom])
+    jpeg = io.BytesIO()
+    Image.fromarray(picture.crop_rgb(to_crop, (side_px, side_px))).save(jpeg, "JPEG", quality=92)
+    return jpeg.getvalue()

@@ -1,0 +1,20 @@
+"""The one exception that users see."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class NightgateError(Exception):
+    """A fault that the user can mend. The message is one line: the cause, then the fix."""
+
+
+def explain(error: "ValidationError") -> str:
+    """A schema violation as one line that names each key at fault."""
+    faults = []
+    for fault in error.errors():
+        key = ".".join(str(part) for part in fault["loc"])
+        problem = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+        faults.append(f"{key}: {problem}" if key else problem)
+    return "; ".join(faults)

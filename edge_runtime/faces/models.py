@@ -1,0 +1,44 @@
+"""A bundle, running."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+import numpy as np
+
+from edge_runtime.bundle.manifest import Role
+from edge_runtime.bundle.store import Bundle
+from edge_runtime.faces.detect import Detector, Face
+from edge_runtime.faces.embed import Encoder
+from edge_runtime.inference.openvino_runner import OpenVinoRunner
+from edge_runtime.inference.runner import Runner
+from edge_runtime.inference.self_test import self_test
+from edge_runtime.picture import Picture
+
+
+class Models:
+    """The three graphs on one back end. Each has passed its self-test."""
+
+    def __init__(
+        self, bundle: Bundle, open_runner: Callable[[bytes], Runner] = OpenVinoRunner
+    ) -> None:
+        self.manifest = bundle.manifest
+        with ExitStack() as opened:
+
+            def start(role: Role) -> Runner:
+                runner = opened.enter_context(open_runner(bundle.graphs[role]))
+                inputs, outputs = (bundle.self_test[f"{role}_{x}"] for x in ("inputs", "outputs"))
+                self_test(role, runner, inputs, outputs, self.manifest.precision[role])
+                return runner
+
+            self.detector = Detector(start("detector"))
+            self.photo_encoder = Encoder(start("photo_encoder"), self.manifest.photo_crop)
+            self.night_encoder = Encoder(start("night_encoder"), self.manifest.night_crop)
+            self._runners = opened.pop_all()
+
+    def embed(self, picture: Picture, face: Face, colour: bool) -> np.ndarray:
+        """A face in colour needs no translation, so it goes the way of a photo."""
+        encoder = self.photo_encoder if colour else self.night_encoder
+        return encoder.embed(picture, face.landmarks_xy)
+
+    def close(self) -> None:
+        self._runners.close()

@@ -1,0 +1,78 @@
+"""Reads still images as phones, scanners and badge systems save them."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from edge_runtime.errors import NightgateError
+from edge_runtime.picture import MAX_PIXELS, Picture, eight_bit, used_bits
+
+MAX_BYTES = 200_000_000
+# Recognised by content. Pillow's other formats include some that start outside programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "TIFF", "BMP", "GIF", "PPM")
+_SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx", "@eadir")
+
+pillow_heif.register_heif_opener()
+
+
+class UnreadableImage(NightgateError):
+    pass
+
+
+def read_photo(source: Path | BinaryIO, enough_px: int | None = None) -> Picture:
+    """The upright picture. A JPEG may come reduced, never below `enough_px` a side."""
+    try:
+        if isinstance(source, Path):
+            if source.exists() and not source.is_file():
+                raise UnreadableImage("not a file")
+            if source.stat().st_size > MAX_BYTES:
+                raise UnreadableImage(f"larger than {MAX_BYTES // 10**6} MB")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # odd EXIF blocks, and a size limit lower than ours
+            with Image.open(source, formats=_FORMATS) as image:
+                return _decode(image, enough_px)
+    except Image.DecompressionBombError as error:
+        raise UnreadableImage(f"more than {MAX_PIXELS // 10**6} megapixels") from error
+    except UnidentifiedImageError as error:
+        raise UnreadableImage("not a JPEG, PNG, HEIC, WebP, TIFF or BMP image") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or f"damaged: {' '.join(str(error).split())}"
+        raise UnreadableImage(cause) from error
+
+
+def _decode(image: Image.Image, enough_px: int | None) -> Picture:
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    if enough_px:
+        image.draft(None, (enough_px, enough_px))
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey to white
+        deep = np.asarray(image).astype(np.uint16)
+        return Picture(eight_bit(deep, used_bits(deep)))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return Picture.from_array(np.asarray(image.convert("L" if image.mode == "L" else "RGB")))
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """A folder's entries in order, less what operating systems leave there."""
+    return sorted(
+        entry
+        for entry in folder.iterdir()
+        if not entry.name.startswith(".") and entry.name.lower() not in _SYSTEM_NAMES
+    )
+
+
+def files_under(path: Path) -> Iterator[Path]:
+    """`path` itself or, for a folder, every file below it. Links to folders are not followed."""
+    if not path.is_dir():
+        yield path
+        return
+    for entry in visible_entries(path):
+        if not (entry.is_symlink() and entry.is_dir()):
+            yield from files_under(entry)

@@ -1,0 +1,61 @@
+"""Whether a face is good enough to trust a score from, and whether it is in colour."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge_runtime.faces.align import TEMPLATE_XY, similarity
+from edge_runtime.faces.detect import Face
+from edge_runtime.picture import Picture
+from edge_runtime.reasons import Reason
+
+MIN_WIDTH_PX = 40
+_SIDE_PX = 112
+_FEATURES = np.s_[36:104, 28:84]  # brows to lips, clear of hair and background
+_MIN_LEVEL, _MIN_CONTRAST, _MAX_CLIPPED = 20, 3, 0.4
+
+
+@dataclass(frozen=True)
+class Limits:
+    # The eyes' spacing over their height above the mouth: 1 from the front, 0.7 at three quarters.
+    min_eye_spacing: float
+    # Fine detail over coarse, which does not depend on contrast: 0.75 when sharp.
+    min_sharpness: float
+
+
+FRAME_LIMITS = Limits(min_eye_spacing=0.55, min_sharpness=0.52)
+PHOTO_LIMITS = Limits(min_eye_spacing=0.55, min_sharpness=0.6)
+
+
+def flaw(picture: Picture, face: Face, limits: Limits = FRAME_LIMITS) -> Reason | None:
+    """The first thing wrong with the face, or None."""
+    points = face.landmarks_xy
+    eyes, mouth = points[:2].mean(axis=0), points[3:].mean(axis=0)
+    spacing = np.linalg.norm(points[1] - points[0]) / (np.linalg.norm(mouth - eyes) + 1e-6)
+    if not limits.min_eye_spacing <= spacing <= 1.5:
+        return Reason.POSE
+    if face.width_px < MIN_WIDTH_PX:
+        return Reason.TOO_SMALL
+    if (points < 0).any() or (points >= picture.grey.shape[::-1]).any():
+        return Reason.CUT_OFF
+
+    to_crop = similarity(points, TEMPLATE_XY * _SIDE_PX)
+    tones = picture.crop_grey(to_crop, (_SIDE_PX, _SIDE_PX))[_FEATURES].astype(np.float32)
+    level, contrast = (float(x[0, 0]) for x in cv2.meanStdDev(tones))
+    if level < _MIN_LEVEL or contrast < _MIN_CONTRAST or (tones > 250).mean() > _MAX_CLIPPED:
+        return Reason.EXPOSURE
+    fine, middle, coarse = (cv2.GaussianBlur(tones, (0, 0), sigma) for sigma in (1, 2, 4))
+    if (fine - middle).std() < limits.min_sharpness * (middle - coarse).std():
+        return Reason.BLURRED
+    return None
+
+
+def in_colour(picture: Picture, face: Face) -> bool:
+    """Whether the skin has a hue that skin has by visible light. NIR is grey, purple or pink."""
+    if picture.chroma is None:
+        return False
+    # The nose and inner cheeks, sampled sparsely: the mean is all that is needed.
+    middle = picture.crop_rgb(similarity(face.landmarks_xy, TEMPLATE_XY * 40 - (12, 18)), (16, 12))
+    red, green, blue = cv2.mean(middle)[:3]
+    return red - green > 6 and blue - green < 0.35 * (red - green)

@@ -1,0 +1,88 @@
+"""Every template in one matrix, kept in step with the database."""
+
+import numpy as np
+
+from edge_runtime.errors import NightgateError
+from edge_runtime.gallery.people import People, Person, Template, name_key
+
+
+class Index:
+    """Disabled people stay in, so that they match themselves and not someone who looks alike."""
+
+    def __init__(self, people: People, space: str) -> None:
+        self._people = people
+        self.space = space
+        self._sequence = 0
+        self._by_id: dict[str, Person] = {}
+        self._by_name: dict[str, Person] = {}
+        self._rows: dict[str, list[int]] = {}
+        self._owners: list[str] = []
+        # Both have spare rows, so that enrolling a roster does not copy them for every photo.
+        self._vectors = np.empty((0, 0), np.float32)
+        self._colour = np.empty(0, bool)
+
+    def __len__(self) -> int:
+        return len(self._owners)
+
+    @property
+    def colour(self) -> np.ndarray:
+        """Per row, whether its photo was in colour."""
+        return self._colour[: len(self)]
+
+    def scores(self, embedding: np.ndarray) -> np.ndarray:
+        """The cosine to every row."""
+        return self._vectors[: len(self)] @ embedding if len(self) else np.empty(0, np.float32)
+
+    def owner(self, row: int) -> Person:
+        return self._by_id[self._owners[row]]
+
+    def rows(self, person: Person) -> list[int]:
+        return self._rows[person.id]
+
+    def named(self, name: str) -> Person | None:
+        return self._by_name.get(name_key(name))
+
+    def refresh(self) -> None:
+        """One short query when nothing has changed, so callers do this before every search."""
+        changes = self._people.changed_since(self._sequence)
+        if not changes:
+            return
+        with self._people.database.transaction(write=False):
+            for person_id in dict.fromkeys(person_id for _, person_id in changes):
+                self._remove(person_id)
+                if person := self._people.get(person_id):
+                    self._add(person, self._people.templates(person_id, self.space))
+        self._sequence = changes[-1][0]
+
+    def _add(self, person: Person, templates: list[Template]) -> None:
+        if len(templates) < person.photos:
+            raise NightgateError(
+                "This site's people were enrolled with another recogniser than the bundle's "
+                f"({self.space}). Use a bundle of their embedding space."
+            )
+        self._by_id[person.id] = self._by_name[name_key(person.name)] = person
+        self._rows[person.id] = []
+        for template in templates:
+            row = len(self)
+            if row == len(self._vectors):
+                self._vectors = np.resize(self._vectors, (2 * row + 64, len(template.vector)))
+                self._colour = np.resize(self._colour, len(self._vectors))
+            self._vectors[row], self._colour[row] = template.vector, template.colour
+            self._owners.append(person.id)
+            self._rows[person.id].append(row)
+
+    def _remove(self, person_id: str) -> None:
+        if person_id not in self._by_id:
+            return
+        name = name_key(self._by_id.pop(person_id).name)
+        if name in self._by_name and self._by_name[name].id == person_id:
+            del self._by_name[name]
+        for row in sorted(self._rows.pop(person_id), reverse=True):
+            # The last row fills the gap.
+            moved = self._owners.pop()
+            last = len(self)
+            if row != last:
+                self._vectors[row], self._colour[row] = self._vectors[last], self._colour[last]
+                self._owners[row] = moved
+                self._rows[moved] = [row if r == last else r for r in self._rows[moved]]
+            self._vectors[last] = 0

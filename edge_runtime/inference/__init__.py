@@ -1,0 +1,1 @@
+"""Runs ONNX graphs on TensorRT or OpenVINO. Needs only numpy and the chosen back end."""

@@ -1,0 +1,67 @@
+"""The CPU back end."""
+
+import sys
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from edge_runtime.errors import NightgateError
+from edge_runtime.inference.runner import Call, Runner, Shape
+
+
+@cache
+def import_openvino() -> Any:
+    # Importing OpenVINO's model converter sends telemetry. The package carries on without the
+    # converter when that import fails, and a None entry makes it fail.
+    converter = "openvino.tools.ovc"
+    blocked = sys.modules.setdefault(converter, None) is None  # type: ignore[arg-type]
+    try:
+        import openvino
+    except ImportError as error:
+        raise NightgateError(f"OpenVINO cannot start ({error}): pip install openvino.") from error
+    finally:
+        if blocked:
+            del sys.modules[converter]
+    return openvino
+
+
+@cache
+def _core() -> Any:
+    return import_openvino().Core()
+
+
+class OpenVinoRunner(Runner):
+    def __init__(self, graph: bytes, threads: int = 0) -> None:
+        """`threads` 0 uses every core."""
+        super().__init__()
+        self._settings = {
+            # OpenVINO would pick BF16 or FP16 where the CPU has it; the graph decides precision.
+            "INFERENCE_PRECISION_HINT": "f32",
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_CPU_PINNING": False,
+        }
+        try:
+            self._model = _core().read_model(graph)
+        except RuntimeError as error:
+            raise NightgateError(f"OpenVINO cannot read the graph: {_cause(error)}") from error
+
+    def _prepare(self, shape: Shape) -> Call:
+        try:
+            model = self._model.clone()
+            model.reshape(list(shape))
+            request = _core().compile_model(model, "CPU", self._settings).create_infer_request()
+        except RuntimeError as error:
+            raise NightgateError(f"OpenVINO cannot run shape {shape}: {_cause(error)}") from error
+        source = request.get_input_tensor().data
+
+        def call(batch: np.ndarray) -> np.ndarray:
+            np.copyto(source, batch)
+            return request.infer()[0]
+
+        return call
+
+
+def _cause(error: RuntimeError) -> str:
+    return str(error).strip().splitlines()[-1]

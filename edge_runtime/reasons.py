@@ -1,0 +1,45 @@
+"""Every outcome that Nightgate reports, as a closed set. Stored events hold these values."""
+
+from enum import Enum
+
+
+class Reason(str, Enum):
+    text: str
+
+    def __new__(cls, value: str, text: str = "") -> "Reason":
+        reason = str.__new__(cls, value)
+        reason._value_, reason.text = value, text
+        return reason
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+    MATCHED = "matched", "matches an enrolled person"
+
+    # The image
+    UNREADABLE = "unreadable", "the file cannot be read"
+    NO_FACE = "no_face", "no upright face was found"
+    TOO_SMALL = "too_small", "the face is too small"
+    CUT_OFF = "cut_off", "part of the face is outside the picture"
+    POSE = "pose", "the face is turned too far from the camera"
+    EXPOSURE = "exposure", "the face is too dark or too bright"
+    BLURRED = "blurred", "the face is blurred"
+
+    # The match
+    UNKNOWN = "unknown", "matches nobody who is enrolled"
+    AMBIGUOUS = "ambiguous", "resembles more than one enrolled person"
+    DISABLED = "disabled", "the person is disabled"
+    UNCALIBRATED = "uncalibrated", "the recogniser has no measured threshold"
+
+    # The attempt
+    UNCONFIRMED = "unconfirmed", "matched in too few frames"
+    NOT_LIVE = "not_live", "no sign of a live face"
+    STALE = "stale", "the frames came too late"
+    ERROR = "error", "recognition failed"
+
+    # Enrolment
+    SEVERAL_FACES = "several_faces", "the photo shows several faces"
+    DUPLICATE = "duplicate", "the face is already enrolled under another name"
+    MISMATCH = "mismatch", "the face is not the one already enrolled under this name"
+    TOO_MANY_PHOTOS = "too_many_photos", "the person has the most photos allowed"
+    BAD_ENTRY = "bad_entry", "the name or the photo's path is not usable"

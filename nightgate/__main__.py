@@ -1,0 +1,3 @@
+from nightgate.app import main
+
+main()

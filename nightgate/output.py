@@ -1,0 +1,32 @@
+"""The options that every command shares, and its two ways of printing."""
+
+import json
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+SiteOption = Annotated[Path, typer.Option("--site", help="The site's folder.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+HERE = Path()
+
+
+def printable(text: object) -> str:
+    """File names and the like, with nothing that a terminal would act on."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def report(as_json: bool, fields: Mapping[str, Any], text: str) -> None:
+    print(json.dumps(fields, default=str) if as_json else printable(text), flush=True)
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def scores(score: float | None, threshold: float | None) -> str:
+    if score is None:
+        return ""
+    return f" (score {score:.2f}" + (f", needs {threshold:.2f})" if threshold else ")")
