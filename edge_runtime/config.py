@@ -24,37 +24,52 @@ class Section(BaseModel):
 
 class CameraConfig(Section):
     source: str = Field(
-        "/dev/video0", description="A V4L2 device (best by /dev/v4l/by-id), rtsp://... or csi://0."
+        default="/dev/video0",
+        description="A V4L2 device (best by /dev/v4l/by-id), rtsp://... or csi://0.",
     )
-    width: int = Field(0, ge=0, le=8192, description="Of a V4L2 or CSI frame. 0 lets it choose.")
-    height: int = Field(0, ge=0, le=8192, description="Of a V4L2 or CSI frame. 0 lets it choose.")
-    fps: int = Field(0, ge=0, le=240, description="Of a V4L2 or CSI camera. 0 lets it choose.")
+    width: int = Field(
+        default=0, ge=0, le=8192, description="Of a V4L2 or CSI frame. 0 lets it choose."
+    )
+    height: int = Field(
+        default=0, ge=0, le=8192, description="Of a V4L2 or CSI frame. 0 lets it choose."
+    )
+    fps: int = Field(
+        default=0, ge=0, le=240, description="Of a V4L2 or CSI camera. 0 lets it choose."
+    )
     bit_depth: int = Field(
-        0, ge=0, le=16, description="Bits used in a Y16 frame. 0 goes by the brightest pixel seen."
+        default=0,
+        ge=0,
+        le=16,
+        description="Bits used in a Y16 frame. 0 goes by the brightest pixel seen.",
     )
 
 
 class InferenceConfig(Section):
     backend: Literal["openvino", "tensorrt"] = Field(
-        "openvino", description='"openvino" on the CPU, or "tensorrt" on an NVIDIA GPU.'
+        default="openvino", description='"openvino" on the CPU, or "tensorrt" on an NVIDIA GPU.'
     )
-    threads: int = Field(0, ge=0, le=256, description="OpenVINO's threads. 0 uses every core.")
+    threads: int = Field(
+        default=0, ge=0, le=256, description="OpenVINO's threads. 0 uses every core."
+    )
 
 
 class AccessConfig(Section):
     fpir: float = Field(
-        0.001, ge=1e-9, le=0.01, description="The share of strangers' attempts that may succeed."
+        default=0.001,
+        ge=1e-9,
+        le=0.01,
+        description="The share of strangers' attempts that may succeed.",
     )
     liveness: Annotated[tuple[Literal["turn", "blink"], ...], Field(min_length=1)] = Field(
-        ("turn", "blink"), description="The signs of life that count. Any one is enough."
+        default=("turn", "blink"), description="The signs of life that count. Any one is enough."
     )
 
 
 class StorageConfig(Section):
     key_file: str = Field(
-        "", description="The master key, if it is not in ~/.config/nightgate/keys."
+        default="", description="The master key, if it is not in ~/.config/nightgate/keys."
     )
-    keep_events: int = Field(1_000_000, ge=1, description="Older events are removed.")
+    keep_events: int = Field(default=1_000_000, ge=1, description="Older events are removed.")
 
 
 class Config(Section):

@@ -10,8 +10,9 @@ from edge_runtime.errors import NightgateError
 MAX_PIXELS = 120_000_000
 
 
-def rgb_matrix(red_share: float = 0.299, blue_share: float = 0.114, gain: float = 1) -> np.ndarray:
+def rgb_matrix(bt709: bool = False, gain: float = 1) -> np.ndarray:
     """The 3x4 map from (Y, Cb, Cr, 1) to RGB. The defaults are JPEG's; `gain` stretches chroma."""
+    red_share, blue_share = (0.2126, 0.0722) if bt709 else (0.299, 0.114)
     green_share = 1 - red_share - blue_share
     red, blue = 2 * (1 - red_share) * gain, 2 * (1 - blue_share) * gain
     chroma = np.array(
@@ -57,7 +58,8 @@ class Picture:
     def quarter_turned(self) -> "Picture":
         """Turned clockwise."""
         grey, *chroma = (
-            cv2.rotate(plane, cv2.ROTATE_90_CLOCKWISE) for plane in (self.grey, *(self.chroma or ()))
+            cv2.rotate(plane, cv2.ROTATE_90_CLOCKWISE)
+            for plane in (self.grey, *(self.chroma or ()))
         )
         return Picture(grey, (chroma[0], chroma[1]) if chroma else None, self.to_rgb)
 

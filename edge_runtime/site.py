@@ -88,7 +88,9 @@ class Site:
         site_id = str(uuid.uuid4())
         key_file = default_key_file(site_id)
         if key_file.resolve().is_relative_to(folder.resolve()):
-            raise NightgateError(f"The master key would lie inside {folder}. Choose another folder.")
+            raise NightgateError(
+                f"The master key would lie inside {folder}. Choose another folder."
+            )
         sources = (Path(path) if path else None for path in (models, recognizer))
         first_bundle = Bundle.load(Path(bundle)) if bundle else default_bundle(*sources)
         config = Config(inference=InferenceConfig(backend=backend or best_backend()))
@@ -108,7 +110,9 @@ class Site:
         """Started on first use, so that listing people needs no back end."""
         settings = self.config.inference
         engines = self.folder / _ENGINES
-        opener = partial(open_runner, settings.backend, engines=engines, threads=settings.threads)
+        opener = partial(
+            open_runner, backend=settings.backend, engines=engines, threads=settings.threads
+        )
         return Models(Bundle.load(self.bundle_folder), opener)
 
     @cached_property
@@ -136,7 +140,7 @@ class Site:
         is_array = isinstance(image, np.ndarray)
         picture = Picture.from_array(image) if is_array else read_photo(Path(image))  # type: ignore[arg-type]
         found = []
-        for face in self.models.detector.detect(picture):
+        for face in self.models.detector.detect(picture, thorough=True):
             if reason := flaw(picture, face):
                 match = Match(reason)
             else:

@@ -46,6 +46,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     for package in ("edge_runtime", "calibration"):
         logging.getLogger(package).setLevel(logging.INFO)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="nightgate")

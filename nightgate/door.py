@@ -43,7 +43,9 @@ def identify(
 def run(
     source: Annotated[
         str | None,
-        typer.Option(help="A video file, /dev/videoN, rtsp://... or csi://N. Default: site.toml's."),
+        typer.Option(
+            help="A video file, /dev/videoN, rtsp://... or csi://N. Default: site.toml's."
+        ),
     ] = None,
     bundle: Annotated[Path | None, typer.Option(help="Use this bundle for this run.")] = None,
     site: SiteOption = HERE,
@@ -82,8 +84,9 @@ def events(
         for event in opened.events.newest(limit, opened.people.find(person).id if person else None):
             when = datetime.fromtimestamp(event.time).astimezone().isoformat(timespec="seconds")
             name = names.get(event.person_id or "")
-            fields = asdict(event) | {"time": when, "person": name}
+            fields = event.details | asdict(event) | {"time": when, "person": name}
+            del fields["details"]
             who = f" {name or '(deleted)'}" if event.person_id else ""
             replay = " [replay]" if event.details.get("replay") else ""
             text = f"{event.sequence} {when} {event.decision}{who}: {event.reason}{replay}"
-            report(as_json, fields.pop("details") | fields, text)
+            report(as_json, fields, text)

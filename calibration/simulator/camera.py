@@ -1,6 +1,7 @@
 """A pinhole camera with an LED beside its lens."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import cv2
 import numpy as np
@@ -90,4 +91,5 @@ def _cast(
 
 
 def _sample(layer: np.ndarray, xy: np.ndarray) -> np.ndarray:
-    return cv2.remap(layer, xy, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    no_second_map: Any = None
+    return cv2.remap(layer, xy, no_second_map, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -54,7 +54,7 @@ def _cut_out(rgb: np.ndarray, skull_x: float) -> np.ndarray:
     def oval(x: float, y: float, half_width: float, half_height: float) -> np.ndarray:
         return np.hypot((X_MM - x) / half_width, (Y_MM - y) / half_height) < 1
 
-    labels = np.full(rgb.shape[:2], cv2.GC_BGD, np.uint8)
+    labels: np.ndarray = np.full(rgb.shape[:2], cv2.GC_BGD, np.uint8)
     labels[oval(skull_x, 10, 125, 160) | oval(skull_x, 260, 175, 170)] = cv2.GC_PR_BGD
     labels[oval(skull_x, 0, 85, 120)] = cv2.GC_PR_FGD
     labels[oval(skull_x / 2, 0, 63, 102) | oval(skull_x, 170, 40, 110)] = cv2.GC_FGD

@@ -10,7 +10,7 @@ def infrared_tones(portrait: Portrait, rng: np.random.Generator) -> np.ndarray:
     """Display-scale brightness over the canvas, with cheek skin at 1."""
     red_share = rng.uniform(0.8, 1.0)
     mix = np.array([[red_share, 0.8 * (1 - red_share), 0.2 * (1 - red_share)]], np.float32)
-    tones = cv2.transform(portrait.rgb.astype(np.float32), mix)
+    tones: np.ndarray = cv2.transform(portrait.rgb.astype(np.float32), mix)
     eyes = portrait.landmarks_mm[:2]
 
     # Melanin absorbs little NIR: all skin is about as bright, and hair and brows come out pale.

@@ -98,7 +98,9 @@ class Door:
         assert self._frame
         visit.verdict = verdict
         outcome: Literal["grant", "deny"] = "grant" if verdict.reason is Reason.MATCHED else "deny"
-        name, person_id = (verdict.person.name, verdict.person.id) if verdict.person else (None, None)
+        name, person_id = (
+            (verdict.person.name, verdict.person.id) if verdict.person else (None, None)
+        )
         frame, score, threshold = self._frame.index, verdict.score, verdict.threshold
         details = {
             "frame": frame,

@@ -23,10 +23,12 @@ from edge_runtime.faces.align import TEMPLATE_XY
 # `python -m benchmarks.impostors` measures these; docs/accuracy.md explains the choice.
 _SFACE_IMPOSTORS = ImpostorsBySpectra(
     night=Impostors(
-        mean=0.10, std=0.089, floor=0.46, measured_on="simulated night, as worse than real NIR"
+        mean=0.107, std=0.089, floor=0.46, measured_on="simulated night, as worse than real NIR"
     ),
-    day=Impostors(mean=0.141, std=0.089, floor=0.50, measured_on="colour studio portraits"),
-    mono=Impostors(mean=0.18, std=0.10, floor=0.60, measured_on="real NIR and simulated night"),
+    day=Impostors(mean=0.141, std=0.088, floor=0.50, measured_on="colour studio portraits"),
+    mono=Impostors(
+        mean=0.201, std=0.099, floor=0.60, measured_on="simulated night, as worse than real NIR"
+    ),
 )
 _INSIGHTFACE_MEAN = _INSIGHTFACE_STD = 127.5
 

@@ -20,8 +20,7 @@ def dequantized(model: onnx.ModelProto) -> onnx.ModelProto:
     for node in graph.node:
         if node.op_type in ("DequantizeLinear", "Reshape") and node.input[0] in weights:
             operands = {name: weights[name] for name in node.input}
-            (value,) = ReferenceEvaluator(node).run(None, operands)  # type: ignore[misc]
-            weights[node.output[0]] = value
+            weights[node.output[0]] = np.asarray(ReferenceEvaluator(node).run(None, operands))[0]
         else:
             kept.append(node)
     used = {name for node in kept for name in node.input}

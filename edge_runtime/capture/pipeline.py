@@ -95,7 +95,7 @@ class Pipeline:
 def _choose_element(_decoder: Any, _pad: Any, _caps: Any, factory: Any) -> int:
     kind = factory.get_metadata("klass")
     # These would fetch whatever addresses a playlist or a session description names.
-    if "Adaptive" in kind or "Network" in kind and "Depayloader" not in kind:
+    if "Adaptive" in kind or ("Network" in kind and "Depayloader" not in kind):
         return _SKIP
     return _EXPOSE if "Audio" in kind and "Decoder" in kind else _TRY
 

@@ -10,8 +10,9 @@ from edge_runtime.errors import NightgateError
 from edge_runtime.picture import Picture, eight_bit, rgb_matrix, used_bits
 
 # What decoders and cameras give natively passes unconverted.
-CAPS = "video/x-raw,format={I420,NV12,Y42B,Y444,YUY2,GRAY8,GRAY16_LE},width=[1,8192],height=[1,8192]"
-_BT709_SHARES = (0.2126, 0.0722)
+CAPS = (
+    "video/x-raw,format={I420,NV12,Y42B,Y444,YUY2,GRAY8,GRAY16_LE},width=[1,8192],height=[1,8192]"
+)
 _FULL_RANGE = np.clip(np.round((np.arange(256) - 16) * 255 / 219), 0, 255).astype(np.uint8)
 
 
@@ -41,8 +42,8 @@ class PixelReader:
         self._format = self._info.finfo.name
         colorimetry = self._info.colorimetry
         self._limited = colorimetry.range == video.VideoColorRange(2)  # 16..235
-        shares = _BT709_SHARES if colorimetry.matrix == video.VideoColorMatrix.BT709 else ()
-        self._to_rgb = rgb_matrix(*shares, gain=255 / 224 if self._limited else 1)
+        bt709 = colorimetry.matrix == video.VideoColorMatrix.BT709
+        self._to_rgb = rgb_matrix(bt709, gain=255 / 224 if self._limited else 1)
 
     def _copy(self, data: bytes | memoryview, layout: Any) -> Picture:
         width, height = self._info.width, self._info.height

@@ -23,7 +23,9 @@ def write_video(path: Path, frames: Iterable[np.ndarray], fps: int) -> None:
         pipeline.set_state(gst.State.PLAYING)
         for index, frame in enumerate(frames):
             # Four bytes a pixel, so that rows need no padding.
-            rgba = cv2.cvtColor(frame, cv2.COLOR_GRAY2RGBA if frame.ndim == 2 else cv2.COLOR_RGB2RGBA)
+            rgba = cv2.cvtColor(
+                frame, cv2.COLOR_GRAY2RGBA if frame.ndim == 2 else cv2.COLOR_RGB2RGBA
+            )
             if index == 0:
                 size = f"width={frame.shape[1]},height={frame.shape[0]},framerate={fps}/1"
                 source.set_property("caps", caps(f"video/x-raw,format=RGBx,{size}"))

@@ -15,7 +15,7 @@ from edge_runtime.gallery.people import People, Person, Template, tidy_name
 from edge_runtime.reasons import Reason
 
 MAX_PHOTOS = 20
-_SAME_PHOTO = 0.9999
+_SAME_PHOTO = 0.999
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,9 @@ def _from_roster(roster: Path) -> list[Entry]:
             name, photo, line = cells[name_at], cells[photo_at], start + rows.line_num
             fault = None
             if any(cells[len(heads) :]):
-                fault = f"line {line} has more cells than the header; quote those with {delimiter!r}"
+                fault = (
+                    f"line {line} has more cells than the header; quote those with {delimiter!r}"
+                )
             elif "\n" in name + photo:
                 fault = f"the name or photo that ends on line {line} spans lines; close its quote"
             elif not name or not photo:

@@ -31,7 +31,11 @@ def find_portrait(photo: Path | np.ndarray, detector: Detector) -> tuple[Picture
             picture, faces = _upright(Picture.from_array(photo), detector)
         else:
             picture, faces = _upright(read_photo(photo, _ENOUGH_PX), detector)
-            if faces and faces[0].width_px < _AMPLE_FACE_PX and min(picture.grey.shape) >= _ENOUGH_PX:
+            if (
+                faces
+                and faces[0].width_px < _AMPLE_FACE_PX
+                and min(picture.grey.shape) >= _ENOUGH_PX
+            ):
                 picture, faces = _upright(read_photo(photo), detector)
     except UnreadableImage as error:
         raise Refused(Reason.UNREADABLE, str(error)) from error
@@ -49,12 +53,12 @@ def find_portrait(photo: Path | np.ndarray, detector: Detector) -> tuple[Picture
 
 def _upright(picture: Picture, detector: Detector) -> tuple[Picture, list[Face]]:
     """Chat apps drop a photo's rotation tag. A face enrolled sideways would match anyone's."""
-    best = picture, detector.detect(picture)
+    best = picture, detector.detect(picture, thorough=True)
     for _ in range(3):
         if _confidence(best[1]) >= _SURELY_UPRIGHT:
             break
         picture = picture.quarter_turned()
-        faces = detector.detect(picture)
+        faces = detector.detect(picture, thorough=True)
         if _confidence(faces) > _confidence(best[1]) + 0.02 and _confidence(faces) > 0.85:
             best = picture, faces
     return best

@@ -42,17 +42,20 @@ class Detector:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
 
-    def detect(self, picture: Picture) -> list[Face]:
-        """The picture's faces, largest first, up to `MAX_FACES`."""
-        candidates = _largest_first(self._scan(picture.grey))[:MAX_FACES]
+    def detect(self, picture: Picture, thorough: bool = False) -> list[Face]:
+        """Up to `MAX_FACES`, largest first. `thorough` looks harder if it finds none."""
+        short, long = sorted(picture.grey.shape)
+        finest = min(1, MAX_SIDE_PX / long)
+        scale = min(finest, max(0.5, _MIN_LONG_SIDE_PX / long), _MAX_SHORT_SIDE_PX / short)
+        faces = self._find(picture, scale)
+        return self._find(picture, finest) if thorough and not faces and finest > scale else faces
+
+    def _find(self, picture: Picture, scale: float) -> list[Face]:
+        candidates = _largest_first(self._scan(picture.grey, scale))[:MAX_FACES]
         faces = [self._look_closely(picture, candidate) for candidate in candidates]
         return _largest_first(_distinct([face for face in faces if face]))
 
-    def _scan(self, grey: np.ndarray) -> list[Face]:
-        short, long = sorted(grey.shape)
-        scale = min(
-            max(0.5, _MIN_LONG_SIDE_PX / long), 1, MAX_SIDE_PX / long, _MAX_SHORT_SIDE_PX / short
-        )
+    def _scan(self, grey: np.ndarray, scale: float) -> list[Face]:
         height, width = (max(1, round(side * scale)) for side in grey.shape)
         # The network needs multiples of 32.
         padded = np.zeros((-height // 32 * -32, -width // 32 * -32), np.uint8)

@@ -9,7 +9,7 @@ from edge_runtime.bundle.manifest import Role
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.detect import Detector, Face
 from edge_runtime.faces.embed import Encoder
-from edge_runtime.inference.openvino_runner import OpenVinoRunner
+from edge_runtime.inference.backends import open_runner
 from edge_runtime.inference.runner import Runner
 from edge_runtime.inference.self_test import self_test
 from edge_runtime.picture import Picture
@@ -19,15 +19,18 @@ class Models:
     """The three graphs on one back end. Each has passed its self-test."""
 
     def __init__(
-        self, bundle: Bundle, open_runner: Callable[[bytes], Runner] = OpenVinoRunner
+        self, bundle: Bundle, opener: Callable[[bytes, bool], Runner] = open_runner
     ) -> None:
         self.manifest = bundle.manifest
         with ExitStack() as opened:
 
             def start(role: Role) -> Runner:
-                runner = opened.enter_context(open_runner(bundle.graphs[role]))
+                precision = self.manifest.precision[role]
+                # Rounding barely moves an embedding, but it shifts landmarks enough to matter.
+                bfloat16 = precision != "int8" and role != "detector"
+                runner = opened.enter_context(opener(bundle.graphs[role], bfloat16))
                 inputs, outputs = (bundle.self_test[f"{role}_{x}"] for x in ("inputs", "outputs"))
-                self_test(role, runner, inputs, outputs, self.manifest.precision[role])
+                self_test(role, runner, inputs, outputs, precision)
                 return runner
 
             self.detector = Detector(start("detector"))

@@ -25,7 +25,12 @@ class Database:
             self._connection = sqlite3.connect(
                 path, _BUSY_SEC, isolation_level=None, check_same_thread=False
             )
-        for setting in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=1", "foreign_keys=1"):
+        for setting in (
+            "journal_mode=WAL",
+            "synchronous=FULL",
+            "secure_delete=1",
+            "foreign_keys=1",
+        ):
             self.execute(f"PRAGMA {setting}")
         self._migrate()
 

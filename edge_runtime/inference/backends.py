@@ -13,11 +13,17 @@ from edge_runtime.inference.tensorrt_runner import TensorRtRunner
 Backend = Literal["openvino", "tensorrt"]
 
 
-def open_runner(backend: Backend, graph: bytes, engines: Path, threads: int = 0) -> Runner:
+def open_runner(
+    graph: bytes,
+    bfloat16: bool = False,
+    backend: Backend = "openvino",
+    engines: Path = Path("engines"),
+    threads: int = 0,
+) -> Runner:
     """A back end that cannot start raises; the other never stands in for it."""
     if backend == "tensorrt":
         return TensorRtRunner(graph, engines)
-    return OpenVinoRunner(graph, threads)
+    return OpenVinoRunner(graph, threads, bfloat16)
 
 
 def best_backend() -> Backend:

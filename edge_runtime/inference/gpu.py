@@ -16,7 +16,7 @@ class Gpu:
         except ImportError as error:
             raise NightgateError(
                 f"The TensorRT back end cannot start ({error}). It needs an NVIDIA driver and "
-                "the 'cuda' extra; see `nightgate doctor`."
+                "the 'cuda' extra: pip install '.[tensorrt,cuda]'."
             ) from error
         self.cuda: Any = pycuda.driver
         self._graphs: Any = driver  # pycuda has no CUDA graphs

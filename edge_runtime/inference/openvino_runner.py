@@ -32,12 +32,13 @@ def _core() -> Any:
 
 
 class OpenVinoRunner(Runner):
-    def __init__(self, graph: bytes, threads: int = 0) -> None:
-        """`threads` 0 uses every core."""
+    def __init__(self, graph: bytes, threads: int = 0, bfloat16: bool = False) -> None:
+        """`threads` 0 uses every core. `bfloat16` multiplies in that type where the CPU has it."""
         super().__init__()
+        native = bfloat16 and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self._settings = {
-            # OpenVINO would pick BF16 or FP16 where the CPU has it; the graph decides precision.
-            "INFERENCE_PRECISION_HINT": "f32",
+            # Left alone, OpenVINO would lower the precision of any graph, to FP16 on Arm.
+            "INFERENCE_PRECISION_HINT": "bf16" if native else "f32",
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,

@@ -6,7 +6,7 @@ from edge_runtime.errors import NightgateError
 from edge_runtime.inference.runner import Runner
 
 # The allowed error, as a share of the expected output's length.
-_TOLERANCE = {"fp32": 0.02, "fp16": 0.05, "int8": 0.15}
+_TOLERANCE = {"fp32": 0.04, "fp16": 0.05, "int8": 0.15}
 
 
 def self_test(

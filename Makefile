@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Python 3.10 has its own pins: JetPack 6's numpy and OpenCV, and the last releases that support it.
+PINS = requirements/$(shell $(PYTHON) -c "import sys; print('py310' if sys.version_info < (3, 11) else 'current')").txt
+INSTALL = $(BIN)/pip install --quiet --constraint $(PINS)
+export OPENBLAS_NUM_THREADS := 1
+
+.PHONY: setup dev demo test test-gpu lint
+
+setup: .venv/.door
+	@$(BIN)/python -m scripts.fetch_test_models
+
+dev: setup .venv/.dev
+
+demo: setup
+	$(BIN)/python -m scripts.demo
+
+test: dev
+	$(BIN)/pytest
+
+# Fails, rather than skips, where TensorRT cannot run. pycuda needs nvcc on the PATH.
+test-gpu: dev
+	$(INSTALL) --editable '.[cuda]'
+	$(BIN)/pytest --gpu tests/edge_runtime/inference
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/.door: pyproject.toml $(wildcard requirements/*.txt) scripts/system_packages.sh
+	scripts/system_packages.sh
+	$(PYTHON) -m venv $(if $(findstring tegra,$(shell uname -r)),--system-site-packages) .venv
+	$(INSTALL) --upgrade pip
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.dev: .venv/.door
+	scripts/system_packages.sh test
+	$(INSTALL) --editable '.[tensorrt]' --group dev
+	@touch $@

@@ -1,0 +1,56 @@
+"""The measurement data and its fixed split. docs/accuracy.md describes the folder."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from calibration.simulator import FPS
+from edge_runtime import Site
+from edge_runtime.access.door import Decision
+from edge_runtime.capture.frame import Frame
+from edge_runtime.capture.reader import read_frames
+from edge_runtime.capture.sources import FileSource
+from edge_runtime.picture import Picture
+
+NIR_CALIBRATION, NIR_TEST = ("01", "03", "05", "06", "10"), ("08", "12", "13", "15", "17")
+TRAIN, VALIDATION, TEST = slice(40), slice(40, 48), slice(48, None)
+TUNING = slice(48)
+
+
+def data_folder() -> Path:
+    if "NIGHTGATE_TEST_DATA" not in os.environ:
+        raise SystemExit("Set NIGHTGATE_TEST_DATA to the folder that docs/accuracy.md describes.")
+    return Path(os.environ["NIGHTGATE_TEST_DATA"])
+
+
+def portrait_folders() -> list[Path]:
+    return sorted((data_folder() / "portraits").iterdir())
+
+
+def nir_frames(people: Iterable[str] = NIR_CALIBRATION + NIR_TEST) -> list[Path]:
+    return [file for name in people for file in sorted((data_folder() / "nir" / name).iterdir())]
+
+
+def talking_clips() -> list[Path]:
+    """The first two are for tuning, the others for testing."""
+    return sorted((data_folder() / "video").glob("talking_*"))
+
+
+def pictures_of(video: Path) -> list[Picture]:
+    return [frame.picture for frame in read_frames(FileSource(video)) if frame]
+
+
+def enrol_portraits(site: Site, people: Iterable[Path]) -> None:
+    for person in people:
+        result = site.enroll(person.name, person / "neutral_front.jpg")
+        assert result.status == "enrolled", result
+
+
+def play(site: Site, frames: Iterable[np.ndarray]) -> Iterator[Decision]:
+    """The door's decisions on grey frames at the simulator's rate."""
+    door = site.door()
+    for index, grey in enumerate(frames):
+        yield from door.step(Frame(Picture(grey), index, index / FPS, replay=True))
+    yield from door.end_attempts()

@@ -1,0 +1,1 @@
+"""Set-up and demonstrations for a checkout. Not installed."""

@@ -1,0 +1,29 @@
+"""A site that is thrown away afterwards, master key included."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+from calibration.simulator import Portrait
+from edge_runtime import Site
+from edge_runtime.faces.detect import Detector
+from edge_runtime.faces.photos import read_photo
+from scripts.fetch_test_models import TEST_MODELS
+
+
+@contextmanager
+def scratch_site(bundle: Path | None = None) -> Iterator[Site]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, XDG_CONFIG_HOME=folder),
+        Site.create(Path(folder, "site"), models=TEST_MODELS, bundle=bundle) as site,
+    ):
+        yield site
+
+
+def load_portrait(path: Path, detector: Detector) -> Portrait:
+    picture = read_photo(path)
+    return Portrait.from_picture(picture, detector.detect(picture)[0].landmarks_xy)

@@ -1,0 +1,183 @@
+"""Real GStreamer pipelines. A V4L2 device is stood in for by a test source with its formats."""
+
+import http.server
+import struct
+import threading
+import time
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge_runtime import NightgateError
+from edge_runtime.capture.gst import caps, element, gi_module
+from edge_runtime.capture.pixels import PixelReader
+from edge_runtime.capture.reader import read_frames
+from edge_runtime.capture.sources import FileSource, V4l2Source, parse_source
+from edge_runtime.config import CameraConfig
+
+ORANGE = (
+    "videotestsrc is-live=1 pattern=solid-color foreground-color=0xffc87832"  # RGB 200, 120, 50
+)
+
+
+def record(path, description):
+    gst = gi_module()
+    pipeline = gst.parse_launch(description.replace("SINK", "filesink name=sink"))
+    pipeline.get_by_name("sink").set_property("location", str(path))
+    pipeline.set_state(gst.State.PLAYING)
+    ends = gst.MessageType.EOS | gst.MessageType.ERROR
+    assert pipeline.get_bus().timed_pop_filtered(30 * gst.SECOND, ends).type == gst.MessageType.EOS
+    pipeline.set_state(gst.State.NULL)
+    return FileSource(path)
+
+
+@dataclass(frozen=True)
+class PretendV4l2(V4l2Source):
+    offers: str = ""
+
+    def elements(self):
+        device = gi_module().parse_bin_from_description(self.offers, True)
+        return [device, self.format_filter()]
+
+
+def camera(offers, **settings):
+    return closing(read_frames(PretendV4l2(Path("/dev/video9"), CameraConfig(**settings), offers)))
+
+
+def is_orange(frames):
+    rgb = next(frames).picture.rgb()
+    return rgb.shape == (242, 322, 3) and np.abs(rgb.astype(int) - (200, 120, 50)).max() <= 4
+
+
+@pytest.mark.parametrize("name", ["I420", "NV12", "YUY2", "Y42B", "Y444", "UYVY"])
+@pytest.mark.parametrize("colorimetry", ["bt601", "bt709"])
+def test_colour_formats_at_a_width_that_needs_padding(name, colorimetry):
+    offers = f"video/x-raw,width=322,height=242,format={name},colorimetry={colorimetry} ! identity"
+    with camera(f"{ORANGE} ! {offers}") as frames:
+        assert is_orange(frames)
+
+
+def test_mjpeg(tmp_path):
+    Image.new("RGB", (322, 242), (200, 120, 50)).save(tmp_path / "f.jpg", subsampling="4:2:2")
+    offers = "caps=image/jpeg,width=322,height=242,framerate=30/1"
+    with camera(f"multifilesrc location={tmp_path}/f.jpg loop=1 {offers} ! identity") as frames:
+        assert is_orange(frames)
+
+
+@pytest.mark.parametrize("name", ["GRAY8", "GRAY16_LE"])
+def test_a_grey_format_is_preferred_to_colour(name):
+    with camera(f'{ORANGE} ! capsfilter caps="video/x-raw,format={{YUY2,{name}}}"') as frames:
+        picture = next(frames).picture
+    assert picture.chroma is None
+    assert picture.grey.shape[1] >= 640
+    assert 120 < picture.grey.min() <= picture.grey.max() < 145
+
+
+def test_a_size_that_the_camera_lacks_is_an_error():
+    offers = f"{ORANGE} ! video/x-raw,width=320,height=240 ! identity"
+    with camera(offers, width=640) as frames, pytest.raises(NightgateError):
+        next(frames)
+
+
+@pytest.mark.parametrize(("bits", "setting"), [(10, 0), (12, 0), (16, 0), (9, 9)])
+def test_sixteen_bit_frames_use_their_real_depth_and_stride(bits, setting):
+    gst, reader = gi_module(), PixelReader(setting)
+
+    def read(rows):
+        padded = np.pad(np.array(rows, "<u2"), ((0, 0), (0, 1)), constant_values=0xFFFF)
+        layout = caps("video/x-raw,format=GRAY16_LE,width=3,height=2")
+        sample = gst.Sample.new(gst.Buffer.new_wrapped(padded.tobytes()), layout, None, None)
+        return reader.read(sample).grey.tolist()
+
+    top = 2**bits - 1
+    assert read([[0, top // 5, top], [top, 0, 0]]) == [[0, 51, 255], [255, 0, 0]]
+    assert read([[top // 5] * 3] * 2) == [[51] * 3] * 2  # a dark frame is not brightened
+
+
+def test_a_slow_reader_gets_the_newest_frame():
+    with camera(f"{ORANGE} ! video/x-raw,width=64,height=48,framerate=50/1 ! identity") as frames:
+        first = next(frames)
+        time.sleep(1.5)
+        second = next(frames)
+    assert first.stale()
+    assert second.time_sec - first.time_sec > 1
+    assert not second.replay
+
+
+def test_a_file_gives_every_frame_on_its_own_clock_and_ignores_sound(tmp_path):
+    source = record(
+        tmp_path / "a ! b'.mkv",
+        "videotestsrc num-buffers=40 ! video/x-raw,framerate=10/1 ! x264enc ! matroskamux name=m "
+        "! SINK audiotestsrc num-buffers=200 ! vorbisenc ! queue ! m.",
+    )
+    frames = list(read_frames(source))
+    assert [frame.index for frame in frames] == list(range(40))
+    assert np.allclose(np.diff([frame.time_sec for frame in frames]), 0.1)
+    assert frames[0].replay
+
+    source.path.write_bytes(source.path.read_bytes()[: source.path.stat().st_size // 2])
+    assert 0 < len(list(read_frames(source))) < 40
+
+
+def test_a_phones_rotation_tag_is_applied(tmp_path):
+    source = record(
+        tmp_path / "v.mp4",
+        "videotestsrc num-buffers=3 ! video/x-raw,width=64,height=32 ! x264enc ! mp4mux ! SINK",
+    )
+    data, one = bytearray(source.path.read_bytes()), 1 << 16
+    matrix = data.index(b"tkhd") + 44
+    data[matrix : matrix + 20] = struct.pack(">5i", 0, one, 0, -one, 0)
+    source.path.write_bytes(data)
+    assert {frame.picture.grey.shape for frame in read_frames(source)} == {(64, 32)}
+
+
+def test_a_file_without_video_is_an_error(tmp_path):
+    sound = record(tmp_path / "a.ogg", "audiotestsrc num-buffers=9 ! vorbisenc ! oggmux ! SINK")
+    (tmp_path / "empty").touch()
+    for source in (sound, FileSource(tmp_path / "empty")):
+        with pytest.raises(NightgateError, match="Cannot read"):
+            list(read_frames(source))
+
+
+def test_a_playlist_fetches_nothing(tmp_path):
+    asked = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def parse_request(self):
+            asked.append(self.raw_requestline)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        (tmp_path / "v.mp4").write_text(
+            "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n"
+            f"http://127.0.0.1:{server.server_port}/a.ts\n#EXT-X-ENDLIST\n"
+        )
+        with pytest.raises(NightgateError):
+            list(islice(read_frames(FileSource(tmp_path / "v.mp4")), 1))
+        server.shutdown()
+    assert asked == []
+
+
+def test_a_csi_source_asks_for_its_sensor_and_size_in_nvmm_memory(monkeypatch):
+    made = {}
+
+    def note(factory, **properties):
+        made[factory] = properties
+        return element("identity")
+
+    monkeypatch.setattr("edge_runtime.capture.sources.element", note)
+    parse_source("csi://1", CameraConfig(width=800, height=600)).elements()
+    assert made["nvarguscamerasrc"] == {"sensor_id": 1}
+    wanted = caps("video/x-raw(memory:NVMM),format=NV12,width=800,height=600")
+    assert made["capsfilter"]["caps"].is_equal(wanted)
+
+
+@pytest.mark.parametrize("text", ["http://127.0.0.1/a", "csi://x", "file:///a"])
+def test_other_kinds_of_source_are_refused(text):
+    with pytest.raises(NightgateError, match="A source is"):
+        parse_source(text, CameraConfig())

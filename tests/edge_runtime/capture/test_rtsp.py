@@ -1,0 +1,52 @@
+from contextlib import closing
+from itertools import islice
+
+import pytest
+
+from edge_runtime import NightgateError
+from edge_runtime.capture.reader import read_frames
+from edge_runtime.capture.sources import parse_source
+from edge_runtime.config import CameraConfig
+from tests.support.rtsp import rtsp_server
+
+
+def stream(port, credentials=""):
+    url = f"rtsp://{credentials}127.0.0.1:{port}/door"
+    return closing(read_frames(parse_source(url, CameraConfig())))
+
+
+def test_the_door_grants_from_a_live_stream(enrolled, night_video):
+    with (
+        rtsp_server(f"filesrc location={night_video} ! matroskademux ! vp8dec") as (_, port),
+        closing(enrolled.decisions(f"rtsp://127.0.0.1:{port}/door")) as decisions,
+    ):
+        made = next(decisions)
+    assert (made.decision, made.person) == ("grant", "Collins")
+    assert enrolled.events.newest(1)[0].details["replay"] is False
+
+
+@pytest.mark.parametrize("codec", ["h264", "h265"])
+def test_codecs(codec):
+    with rtsp_server(codec=codec) as (_, port), stream(port) as frames:
+        assert [frame.picture.grey.shape for frame in islice(frames, 5)] == [(120, 160)] * 5
+
+
+def test_a_password_may_hold_anything_and_is_never_shown():
+    with rtsp_server(password="p@ss/w:rd#") as (_, port):
+        for typed in ("p@ss/w:rd#", "p%40ss%2Fw%3Ard%23"):
+            with stream(port, f"admin:{typed}@") as frames:
+                assert next(frames).index == 0
+        with stream(port, "admin:se@cret@") as frames, pytest.raises(NightgateError) as raised:
+            next(frames)
+    assert "cret" not in str(raised.value)
+
+
+def test_a_stream_that_dies_is_reported_and_picked_up_again():
+    with rtsp_server() as (server, port), stream(port) as frames:
+        before = next(frames)
+        server.kill()
+        assert None in islice(frames, 100)
+        with rtsp_server(port=port):
+            after = next(filter(None, islice(frames, 30)))
+    assert after.index > before.index
+    assert after.time_sec > before.time_sec

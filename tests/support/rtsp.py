@@ -1,0 +1,57 @@
+"""A real RTSP server on loopback, in its own process so that a test can kill it."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+
+ENCODERS = {
+    "h264": "x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10 bitrate=6000 "
+    "! rtph264pay",
+    "h265": "x265enc tune=zerolatency speed-preset=ultrafast key-int-max=10 log-level=0 "
+    "bitrate=6000 ! rtph265pay",
+}
+PATTERN = "videotestsrc is-live=true ! video/x-raw,width=160,height=120,framerate=25/1"
+
+
+@contextmanager
+def rtsp_server(feed=PATTERN, codec="h264", port=0, password=""):
+    """Yields the process and its port. The stream is at /door, for the user admin."""
+    launch = (
+        f"( {feed} ! videoconvert ! video/x-raw,format=I420 ! {ENCODERS[codec]} "
+        "name=pay0 pt=96 config-interval=-1 )"
+    )
+    command = [sys.executable, __file__, launch, str(port), password]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, int(process.stdout.readline())
+        finally:
+            process.kill()
+
+
+def _serve(launch, port, password):
+    import gi
+
+    gi.require_version("Gst", "1.0")
+    gi.require_version("GstRtspServer", "1.0")
+    from gi.repository import GLib, Gst, GstRtspServer
+
+    Gst.init([])
+    server = GstRtspServer.RTSPServer(address="127.0.0.1", service=port)
+    factory = GstRtspServer.RTSPMediaFactory()
+    factory.set_launch(launch)
+    if password:
+        role = "user, media.factory.access=true, media.factory.construct=true"
+        factory.add_role_from_structure(Gst.Structure.new_from_string(role))
+        token = GstRtspServer.RTSPToken()
+        token.set_string("media.factory.role", "user")
+        auth = GstRtspServer.RTSPAuth()
+        auth.add_basic(GstRtspServer.RTSPAuth.make_basic("admin", password), token)
+        server.set_auth(auth)
+    server.get_mount_points().add_factory("/door", factory)
+    server.attach(None)
+    print(server.get_bound_port(), flush=True)
+    GLib.MainLoop().run()
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:])
