@@ -5,7 +5,7 @@ PINS = requirements/$(shell $(PYTHON) -c "import sys; print('py310' if sys.versi
 INSTALL = $(BIN)/pip install --quiet --constraint $(PINS)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: setup dev demo test test-gpu lint
+.PHONY: setup dev demo test test-gpu lint walkthrough soak casia
 
 setup: .venv/.door
 	@$(BIN)/python -m scripts.fetch_test_models
@@ -18,6 +18,18 @@ demo: setup
 test: dev
 	$(BIN)/pytest
 
+walkthrough: dev
+	$(BIN)/python -m scripts.walkthrough
+
+# The long forms of the endurance tests.
+soak: dev
+	$(BIN)/pytest --soak -s tests/edge_runtime/service/test_endurance.py
+
+# The ten-fold protocol of CASIA NIR-VIS 2.0, on a GPU: make casia DATA=/path/to/NIR-VIS-2.0
+casia: dev
+	$(BIN)/nightgate train "$(DATA)" --fold all --out out/casia $(OPTIONS)
+	$(BIN)/nightgate evaluate out/casia --out out/casia-report
+
 # Fails, rather than skips, where TensorRT cannot run. pycuda needs nvcc on the PATH.
 test-gpu: dev
 	$(INSTALL) --editable '.[cuda]'
@@ -28,6 +40,7 @@ lint: dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m scripts.check_tensorrt_api
 
 .venv/.door: pyproject.toml $(wildcard requirements/*.txt) scripts/system_packages.sh
 	scripts/system_packages.sh
@@ -38,5 +51,5 @@ lint: dev
 
 .venv/.dev: .venv/.door
 	scripts/system_packages.sh test
-	$(INSTALL) --editable '.[tensorrt]' --group dev
+	$(INSTALL) --editable '.[tensorrt,train,export,links]' --group dev
 	@touch $@

@@ -1,19 +1,11 @@
-"""`site.toml`: its schema, and the commented file that a new site starts with."""
+"""The schema of `site.toml`."""
 
-import difflib
-import json
-import sys
-from pathlib import Path
+import zoneinfo
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from edge_runtime.errors import NightgateError, explain
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from edge_runtime.access.schedule import parse_window
 
 FORMAT = 1
 
@@ -42,6 +34,12 @@ class CameraConfig(Section):
         le=16,
         description="Bits used in a Y16 frame. 0 goes by the brightest pixel seen.",
     )
+    sees_visible: bool = Field(
+        default=False, description="Whether even its grey frames see visible light, and so screens."
+    )
+    control_exposure: bool = Field(
+        default=False, description="Set a V4L2 camera's exposure from the face, not the scene."
+    )
 
 
 class InferenceConfig(Section):
@@ -63,6 +61,108 @@ class AccessConfig(Section):
     liveness: Annotated[tuple[Literal["turn", "blink"], ...], Field(min_length=1)] = Field(
         default=("turn", "blink"), description="The signs of life that count. Any one is enough."
     )
+    guard_against_screens: bool = Field(
+        default=True,
+        description="In visible light, demand the light response or a second factor. "
+        "Off, a video on a phone can open the door.",
+    )
+
+
+def _window(text: str) -> str:
+    parse_window(text)
+    return text
+
+
+def _zone(name: str) -> str:
+    if name and name not in zoneinfo.available_timezones():
+        raise ValueError(f'{name!r} is not a time zone such as "Europe/London"')
+    return name
+
+
+class PolicyConfig(Section):
+    time_zone: Annotated[str, AfterValidator(_zone)] = Field(
+        default="",
+        description='Of schedules and dates, as in "Europe/London". Empty: the system\'s.',
+    )
+    schedules: dict[str, tuple[Annotated[str, AfterValidator(_window)], ...]] = Field(
+        default={"ungrouped": ("always",)},
+        description='By group, as in staff = ["mon-fri 07:00-19:00"]. Other groups never enter.',
+    )
+    cooldown_sec: float = Field(default=3, ge=0, description="Between two grants to one person.")
+    slow_after_failures: int = Field(default=10, ge=1, le=10**6, description="Within a minute.")
+    slow_down_sec: float = Field(default=5, ge=0, description="New attempts then wait this long.")
+
+
+def _line(what: str) -> Any:
+    return Field(default=-1, ge=-1, description=f"The line of the {what}. -1 if there is none.")
+
+
+def _active_low(when: str) -> Any:
+    return Field(default=False, description=f"Whether that line is low when {when}.")
+
+
+class DoorConfig(Section):
+    chip: str = Field(default="/dev/gpiochip0", description="The GPIO chip of the lines below.")
+    relay_line: int = _line("lock's relay")
+    relay_active_low: bool = _active_low("the door is unlocked")
+    pulse_sec: float = Field(default=3, gt=0, le=30, description="How long a grant unlocks it.")
+    contact_line: int = _line("door contact")
+    contact_active_low: bool = _active_low("the door is open")
+    held_open_sec: float = Field(default=30, gt=0, description="Open longer raises an alarm.")
+    exit_line: int = _line("exit button")
+    exit_active_low: bool = _active_low("the button is pressed")
+    led_line: int = _line("LED")
+    buzzer_line: int = _line("buzzer")
+
+
+class IlluminatorConfig(Section):
+    mode: Literal["external", "switched", "dimmed"] = Field(
+        default="external",
+        description='"external" if it is always on or strobes by itself, "switched" or "dimmed".',
+    )
+    chip: str = Field(default="/dev/gpiochip0", description="A switched one's GPIO chip.")
+    line: int = _line("switch")
+    active_low: bool = _active_low("the light is on")
+    pwm_chip: str = Field(default="/sys/class/pwm/pwmchip0", description="A dimmed one's PWM chip.")
+    pwm_channel: int = Field(default=0, ge=0, description="Its channel on that chip.")
+    max_duty: float = Field(default=0.5, gt=0, le=1, description="The limit on its mean power.")
+
+    @model_validator(mode="after")
+    def _wired(self) -> "IlluminatorConfig":
+        if self.mode == "switched" and self.line < 0:
+            raise ValueError("a switched illuminator needs its line")
+        return self
+
+
+class OsdpConfig(Section):
+    device: str = Field(
+        default="", description="The RS-485 port to a panel. Empty if there is none."
+    )
+    baud: Literal[9600, 19200, 38400, 57600, 115200, 230400] = Field(
+        default=9600, description="As the panel is set."
+    )
+    address: int = Field(default=0, ge=0, le=126, description="This reader's.")
+    key_file: str = Field(
+        default="osdp.key", description="The secure channel's key: 32 hex digits."
+    )
+    card_format: Literal["26", "34", "raw"] = Field(
+        default="26",
+        description='"26" or "34" bits of Wiegand, or "raw" for the card number alone.',
+    )
+    raw_bits: int = Field(default=32, ge=8, le=128, description="The length of a raw card.")
+    second_factor: bool = Field(
+        default=False, description="Whether the panel asks for a PIN or a card after every read."
+    )
+
+
+class WebhookConfig(Section):
+    url: str = Field(default="", pattern=r"^(https?://\S+)?$", description="Gets each event.")
+    secret_file: str = Field(default="webhook.secret", description="Holds the signing secret.")
+
+
+class MetricsConfig(Section):
+    port: int = Field(default=0, ge=0, le=65535, description="For Prometheus. 0 serves none.")
+    address: str = Field(default="127.0.0.1", description="To listen on.")
 
 
 class StorageConfig(Section):
@@ -70,6 +170,7 @@ class StorageConfig(Section):
         default="", description="The master key, if it is not in ~/.config/nightgate/keys."
     )
     keep_events: int = Field(default=1_000_000, ge=1, description="Older events are removed.")
+    keep_days: int = Field(default=0, ge=0, description="So are those past this age. 0: no limit.")
 
 
 class Config(Section):
@@ -77,47 +178,19 @@ class Config(Section):
     camera: CameraConfig = CameraConfig()
     inference: InferenceConfig = InferenceConfig()
     access: AccessConfig = AccessConfig()
+    policy: PolicyConfig = PolicyConfig()
+    door: DoorConfig = DoorConfig()
+    illuminator: IlluminatorConfig = IlluminatorConfig()
+    osdp: OsdpConfig = OsdpConfig()
+    webhook: WebhookConfig = WebhookConfig()
+    metrics: MetricsConfig = MetricsConfig()
     storage: StorageConfig = StorageConfig()
 
-
-def read_config(path: Path) -> Config:
-    try:
-        fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
-            raise NightgateError(f"{path} has format {fields['format']}. Upgrade Nightgate.")
-        return Config.model_validate(fields)
-    except UnicodeDecodeError as error:
-        raise NightgateError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise NightgateError(f"{path} is not valid TOML: {error}.") from error
-    except ValidationError as error:
-        raise NightgateError(f"{path}: {explain(error)}.{_suggestion(error)}") from error
-
-
-def render_config(config: Config) -> str:
-    """Every setting, under its description."""
-    lines = [f"format = {config.format}"]
-    for name, section in _sections(config).items():
-        lines += ["", f"[{name}]"]
-        for key, field in type(section).model_fields.items():
-            lines += [f"# {field.description}", f"{key} = {_toml(getattr(section, key))}"]
-    return "\n".join(lines) + "\n"
-
-
-def _toml(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)  # the same text, for the types that settings have
-
-
-def _sections(config: Config) -> dict[str, Section]:
-    return {name: value for name, value in config if isinstance(value, Section)}
-
-
-def _suggestion(error: ValidationError) -> str:
-    sections = _sections(Config())
-    known = [*sections, *(f"{name}.{key}" for name in sections for key, _ in sections[name])]
-    for fault in error.errors():
-        if fault["type"] == "extra_forbidden":
-            typed = ".".join(map(str, fault["loc"])).lower()
-            for close in difflib.get_close_matches(typed, known, 1, 0.5):
-                return f" Did you mean {close}?"
-    return ""
+    @model_validator(mode="after")
+    def _one_decider(self) -> "Config":
+        if self.osdp.device and self.door.relay_line >= 0:
+            raise ValueError("with osdp.device the panel opens the door, so unset door.relay_line")
+        lines = [line for key, line in self.door if key.endswith("_line") and line >= 0]
+        if len(set(lines)) < len(lines):
+            raise ValueError("two of the door's lines have the same number")
+        return self

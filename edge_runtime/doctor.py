@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Literal
 
 from edge_runtime.capture.gst import APT_PACKAGES, gi_module, has_element
-from edge_runtime.capture.sources import parse_source
 from edge_runtime.errors import NightgateError
 from edge_runtime.inference.gpu import open_gpu
 from edge_runtime.inference.openvino_runner import import_openvino
@@ -96,6 +95,6 @@ def _site(folder: Path) -> str:
 def _site_camera(folder: Path) -> str:
     """Without opening it: a running door may hold it."""
     with Site(folder) as site:
-        source = parse_source(site.config.camera.source, site.config.camera)
+        source = site.source()
     source.elements()
     return f"{source} (not opened)"

@@ -10,11 +10,19 @@ class NightgateError(Exception):
     """A fault that the user can mend. The message is one line: the cause, then the fix."""
 
 
+class StorageUnavailable(NightgateError):
+    """The disk is full or the database is busy. Unlike damage, this can pass."""
+
+
 def explain(error: "ValidationError") -> str:
     """A schema violation as one line that names each key at fault."""
     faults = []
     for fault in error.errors():
         key = ".".join(str(part) for part in fault["loc"])
-        problem = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+        problem = (
+            "unknown key"
+            if fault["type"] == "extra_forbidden"
+            else fault["msg"].removeprefix("Value error, ")
+        )
         faults.append(f"{key}: {problem}" if key else problem)
     return "; ".join(faults)

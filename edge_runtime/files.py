@@ -1,11 +1,19 @@
 """Writes that a crash or a power cut cannot leave half done."""
 
+import fcntl
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from edge_runtime.errors import NightgateError
+
+
+def config_folder() -> Path:
+    """Where this user's keys are."""
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "nightgate")
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
@@ -38,20 +46,39 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def filling(folder: Path) -> Iterator[None]:
-    """Empties `folder` again if the block fails. It must be absent or empty to begin with.
+    """Refuses a `folder` that holds anything, and empties it again if the block fails.
 
     Unlike `new_folder`, this suits a mount point, a working directory or a read-only parent.
     """
-    existed = folder.exists()
+    if (existed := folder.exists()) and (not folder.is_dir() or any(folder.iterdir())):
+        raise NightgateError(f"{folder} is not an empty folder. Choose another.")
     folder.mkdir(parents=True, exist_ok=True)
     try:
         yield
     except BaseException:
         for entry in folder.iterdir():
-            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+            shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
         if not existed:
             folder.rmdir()
         raise
+
+
+def point_link(link: Path, target: str) -> None:
+    (draft := _draft_of(link)).symlink_to(target)
+    draft.replace(link)
+    _sync_folder(link.parent)
+
+
+@contextmanager
+def exclusively(lock: Path, otherwise: str) -> Iterator[None]:
+    """Held across processes, and let go however this one ends."""
+    lock.parent.mkdir(mode=0o700, exist_ok=True)
+    with lock.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise NightgateError(f"{otherwise} on {lock.parent.parent}.") from error
+        yield
 
 
 def _draft_of(path: Path) -> Path:

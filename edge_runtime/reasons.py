@@ -37,6 +37,28 @@ class Reason(str, Enum):
     STALE = "stale", "the frames came too late"
     ERROR = "error", "recognition failed"
 
+    NO_LIGHT_RESPONSE = "no_light_response", "the face did not answer the light pattern"
+    NEEDS_SECOND_FACTOR = (
+        "needs_second_factor",
+        "in visible light a screen could show this face, so it takes the light response or a "
+        "second factor",
+    )
+
+    # Permission
+    LOCKDOWN = "lockdown", "the site is locked down"
+    OUT_OF_HOURS = "out_of_hours", "none of the person's groups may enter now"
+    NOT_VALID = "not_valid", "today is outside the person's dates"
+    CLOCK = "clock", "the clock cannot be trusted, and the person's access depends on it"
+    NO_CARD = "no_card", "the person has no card number that fits the panel's format"
+    COOLDOWN = "cooldown", "the person was granted a moment ago"
+    SLOWED = "slowed", "attempts are paused after repeated failures"
+
+    # Events that are not attempts
+    EXIT_BUTTON = "exit_button", "the exit button was pressed"
+    OPERATOR = "operator", "an operator asked for it"
+    FORCED = "forced", "the door opened without being unlocked"
+    HELD_OPEN = "held_open", "the door has been open too long"
+
     # Enrolment
     SEVERAL_FACES = "several_faces", "the photo shows several faces"
     DUPLICATE = "duplicate", "the face is already enrolled under another name"

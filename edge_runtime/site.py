@@ -11,15 +11,23 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_runtime import layout
+from edge_runtime.access.clock import Clock
 from edge_runtime.access.door import Decision, Door
 from edge_runtime.access.match import Match, Matcher
-from edge_runtime.access.run import run_door
-from edge_runtime.bundle.store import Bundle
-from edge_runtime.capture.sources import parse_source
-from edge_runtime.config import Config, InferenceConfig, read_config, render_config
+from edge_runtime.access.rules import LOCKDOWN_FACT, Rules
+from edge_runtime.access.threshold import calibration_fact, with_calibration
+from edge_runtime.bundle.store import Bundle, copy_bundle
+from edge_runtime.capture.frame import Frame
+from edge_runtime.capture.lens import CAMERA_FACT, CameraCalibration
+from edge_runtime.capture.reader import read_frames
+from edge_runtime.capture.sources import Source, parse_source
+from edge_runtime.config import Config, InferenceConfig
+from edge_runtime.config_file import read_config, render_config
 from edge_runtime.enrolment.enrol import Enroller, Enrolment, rejection
 from edge_runtime.enrolment.entries import read_entries
 from edge_runtime.enrolment.portrait import Refused
+from edge_runtime.enrolment.reembed import reembed
 from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
@@ -31,11 +39,13 @@ from edge_runtime.gallery.index import Index
 from edge_runtime.gallery.keys import MasterKey, default_key_file
 from edge_runtime.gallery.people import People
 from edge_runtime.inference.backends import Backend, best_backend, open_runner
+from edge_runtime.layout import ACTIVE, CONFIG, DATABASE, ENGINES
 from edge_runtime.picture import Picture
 from edge_runtime.reasons import Reason
+from edge_runtime.service.loop import replay, serve
 
 PathLike = str | os.PathLike[str]
-_CONFIG, _DATABASE, _BUNDLE, _ENGINES = "site.toml", "site.db", "bundle", "engines"
+_DAY_SEC = 86400
 
 
 @dataclass(frozen=True)
@@ -53,21 +63,21 @@ class Site:
     def __init__(self, folder: PathLike, bundle: PathLike | None = None) -> None:
         """`bundle` runs in place of the site's own, which stays as it is."""
         self.folder = Path(folder)
-        if not (self.folder / _CONFIG).is_file():
+        if not (self.folder / CONFIG).is_file():
             raise NightgateError(
-                f"{self.folder} is not a site: it has no {_CONFIG}. "
+                f"{self.folder} is not a site: it has no {CONFIG}. "
                 "Name one with --site, or make one with `nightgate init`."
             )
-        self.config = read_config(self.folder / _CONFIG)
-        self.bundle_folder = Path(bundle) if bundle else self.folder / _BUNDLE
-        self._database = Database(self.folder / _DATABASE)
-        [(self.id, key_check)] = self._database.execute("SELECT id, key_check FROM site")
-        storage = self.config.storage
-        named_key = self.folder / os.path.expanduser(storage.key_file)
-        self.key_file = named_key if storage.key_file else default_key_file(self.id)
-        key = MasterKey.load(self.key_file, key_check)
-        self.people = People(self._database, key, _current_user())
-        self.events = EventLog(self._database, key.events, self.id, storage.keep_events)
+        self.config = read_config(self.folder / CONFIG)
+        self.bundle_folder = Path(bundle) if bundle else self.folder / ACTIVE
+        self.database = Database(self.folder / DATABASE)
+        [(self.id, key_check)] = self.database.execute("SELECT id, key_check FROM site")
+        self.key_file = key_file_of(self.folder, self.config, self.id)
+        self.key = MasterKey.load(self.key_file, key_check)
+        self.people = People(self.database, self.key, current_user())
+        self.events = EventLog(
+            self.database, self.key.events, self.id, self.config.storage.keep_events
+        )
 
     @classmethod
     def create(
@@ -82,34 +92,31 @@ class Site:
         """Makes a site, whole or not at all, in a folder that is new or empty."""
         from edge_runtime.bundle.default import default_bundle  # onnx is slow to import
 
-        folder = Path(folder)
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise NightgateError(f"{folder} is not an empty folder. Choose another for a new site.")
-        site_id = str(uuid.uuid4())
-        key_file = default_key_file(site_id)
+        folder, site_id = Path(folder), str(uuid.uuid4())
+        key_file, first = default_key_file(site_id), folder / "first"
         if key_file.resolve().is_relative_to(folder.resolve()):
             raise NightgateError(
                 f"The master key would lie inside {folder}. Choose another folder."
             )
-        sources = (Path(path) if path else None for path in (models, recognizer))
-        first_bundle = Bundle.load(Path(bundle)) if bundle else default_bundle(*sources)
         config = Config(inference=InferenceConfig(backend=backend or best_backend()))
-
         with filling(folder):
-            first_bundle.save(folder / _BUNDLE)
+            if bundle:
+                copy_bundle(Path(bundle), first)
+            else:
+                default_bundle(*(Path(x) if x else None for x in (models, recognizer))).save(first)
+            layout.link(folder, ACTIVE, layout.shelve(folder, first))
             key = MasterKey.create(key_file)
-            with closing(Database(folder / _DATABASE, create=True)) as database:
+            with closing(Database(folder / DATABASE, create=True)) as database:
                 database.execute("INSERT INTO site VALUES (?, ?)", (site_id, key.check))
                 EventLog(database, key.events, site_id, config.storage.keep_events).begin()
             # Last, since it marks a site. Private, since a camera's URL holds a password.
-            write_atomically(folder / _CONFIG, render_config(config).encode(), mode=0o600)
+            write_atomically(folder / CONFIG, render_config(config).encode(), mode=0o600)
         return cls(folder)
 
     @cached_property
     def models(self) -> Models:
         """Started on first use, so that listing people needs no back end."""
-        settings = self.config.inference
-        engines = self.folder / _ENGINES
+        settings, engines = self.config.inference, self.folder / ENGINES
         opener = partial(
             open_runner, backend=settings.backend, engines=engines, threads=settings.threads
         )
@@ -118,14 +125,28 @@ class Site:
     @cached_property
     def matcher(self) -> Matcher:
         manifest = self.models.manifest
-        index = Index(self.people, manifest.embedding_space)
+        index = Index(
+            self.people, manifest.embedding_space, partial(reembed, self.people, self.models)
+        )
         index.refresh()
-        return Matcher(index, manifest.impostors, self.config.access.fpir)
+        impostors = with_calibration(
+            manifest.impostors, self.database.fact(calibration_fact(manifest))
+        )
+        return Matcher(index, impostors, self.config.access.fpir)
+
+    @property
+    def index(self) -> Index:
+        """The templates as they are now."""
+        self.matcher.index.refresh()
+        return self.matcher.index
+
+    @cached_property
+    def clock(self) -> Clock:
+        return Clock(max((event.time for event in self.events.newest(1)), default=0))
 
     def enroll(self, name: str, photo: PathLike | np.ndarray) -> Enrolment:
         """Adds a photo, and the person if the name is new. A refusal is a result, not an error."""
-        photo = photo if isinstance(photo, np.ndarray) else Path(photo)
-        return Enroller(self.models, self.people, self.matcher).enrol(name, photo)
+        return self.enroller().enrol(name, photo if isinstance(photo, np.ndarray) else Path(photo))
 
     def enroll_from(self, folder_or_csv: PathLike) -> Iterator[Enrolment]:
         """Enrols as it is iterated: a subfolder per person, or a roster of names and photos."""
@@ -133,12 +154,16 @@ class Site:
             if entry.fault:
                 yield rejection(entry.file, entry.name, Refused(Reason.BAD_ENTRY, entry.fault))
             else:
-                yield self.enroll(entry.name, entry.file)
+                yield self.enroller().enrol(entry.name, entry.file, entry.profile)
+
+    def enroller(self) -> Enroller:
+        return Enroller(self.models, self.people, self.matcher)
 
     def identify(self, image: PathLike | np.ndarray) -> list[Identification]:
         """Every face in a file or a uint8 grey or RGB array, largest first. Opens no door."""
-        is_array = isinstance(image, np.ndarray)
-        picture = Picture.from_array(image) if is_array else read_photo(Path(image))  # type: ignore[arg-type]
+        picture = (
+            Picture.from_array(image) if isinstance(image, np.ndarray) else read_photo(Path(image))
+        )
         found = []
         for face in self.models.detector.detect(picture, thorough=True):
             if reason := flaw(picture, face):
@@ -151,20 +176,56 @@ class Site:
             found.append(Identification(match.reason, name, match.score, match.threshold, box))
         return found
 
-    def door(self) -> Door:
-        """For programs that bring their own frames."""
-        return Door(self.models, self.matcher, self.events, self.config.access.liveness)
+    def decisions(
+        self, source: PathLike | None = None, shadow: bool = False
+    ) -> Generator[Decision, None, None]:
+        """Runs the door until the source ends or you stop. A file or `shadow` drives nothing."""
+        parsed = self.source(source)
+        return serve(self, parsed, shadow) if parsed.live else replay(self, parsed)
 
-    def decisions(self, source: PathLike | None = None) -> Generator[Decision, None, None]:
-        """Runs the door on `source`, or on the site's camera, until it ends or you stop."""
-        camera = self.config.camera
-        parsed = parse_source(os.fspath(source or camera.source), camera)
-        return run_door(self.door(), parsed, camera.bit_depth)
+    def door(self, shadow: bool = False) -> Door:
+        """For programs that bring their own frames. It drives no output."""
+        rules = Rules(self.config, self.database, self.clock)
+        return Door(self.models, self.matcher, self.events, rules, shadow)
+
+    def source(self, text: PathLike | None = None) -> Source:
+        return parse_source(os.fspath(text or self.config.camera.source), self.config.camera)
+
+    def frames(self, source: Source) -> Generator[Frame | None, None, None]:
+        """With the camera's calibration applied."""
+        camera = CameraCalibration(**self.database.fact(CAMERA_FACT) or {})
+        with closing(
+            read_frames(source, self.config.camera.bit_depth or camera.bit_depth)
+        ) as frames:
+            for frame in frames:
+                yield frame and camera.straightened(frame)
+
+    def trusts_bundle(self) -> bool:
+        return layout.pinned_owner(self.folder) in (None, self.models.signer)
+
+    @property
+    def lockdown(self) -> bool:
+        return bool(self.database.fact(LOCKDOWN_FACT))
+
+    def set_lockdown(self, on: bool, author: str | None = None) -> None:
+        """It outlasts a restart, and a running door sees it at its next decision."""
+        with self.database.transaction():
+            self.database.set_fact(LOCKDOWN_FACT, on)
+            details = {"author": author or self.people.author}
+            self.events.append("lockdown" if on else "reopen", Reason.OPERATOR.value, None, details)
+
+    def expire_events(self) -> None:
+        # Never by a clock in doubt: one that leapt ahead would erase the whole log.
+        if (days := self.config.storage.keep_days) and (now := self.clock.now()):
+            self.events.expire(now - days * _DAY_SEC)
+
+    def path(self, setting: str) -> Path:
+        return self.folder / os.path.expanduser(setting)
 
     def close(self) -> None:
         if "models" in vars(self):
             self.models.close()
-        self._database.close()
+        self.database.close()
 
     def __enter__(self) -> "Site":
         return self
@@ -173,7 +234,12 @@ class Site:
         self.close()
 
 
-def _current_user() -> str:
+def key_file_of(folder: Path, config: Config, site_id: str) -> Path:
+    named = config.storage.key_file
+    return folder / os.path.expanduser(named) if named else default_key_file(site_id)
+
+
+def current_user() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's or a dynamic user's id has no name

@@ -4,14 +4,31 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
 
 import typer
 
 from edge_runtime.errors import NightgateError
-from nightgate import door, people, sites
+from nightgate import (
+    commissioning,
+    door,
+    evaluating,
+    exporting,
+    log,
+    operating,
+    people,
+    sites,
+    training,
+)
 from nightgate.output import printable
+
+_EXTRAS = {
+    **dict.fromkeys(("torch", "safetensors", "scipy", "tensorboard", "matplotlib"), "train"),
+    **dict.fromkeys(("onnxruntime", "onnxscript"), "export"),
+    **dict.fromkeys(("gpiod", "osdp", "prometheus_client"), "links"),
+}
 
 app = typer.Typer(
     help="Night-time door access for near-infrared cameras.",
@@ -20,9 +37,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (sites.init, people.enroll, door.identify, door.run, door.events, sites.doctor):
+_COMMANDS: list[Callable[..., None]] = [
+    *(sites.init, people.enroll, door.identify, door.run, log.events, log.report, sites.doctor),
+    *(operating.status, operating.unlock, operating.lockdown, operating.reload),
+    *(operating.backup, operating.restore, commissioning.record, commissioning.bench),
+    *(training.train, evaluating.evaluate, training.translate),
+    *(exporting.export, exporting.deploy, exporting.activate),
+]
+for command in _COMMANDS:
     app.command()(command)
 app.add_typer(people.app, name="people")
+app.add_typer(commissioning.calibrate, name="calibrate")
 
 
 def _show_version(wanted: bool) -> None:
@@ -44,11 +69,16 @@ def main() -> None:
     # numpy's BLAS threads would spin against OpenVINO's for the same cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(message)s")
-    for package in ("edge_runtime", "calibration"):
+    for package in ("edge_runtime", "calibration", "train", "export"):
         logging.getLogger(package).setLevel(logging.INFO)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="nightgate")
+    except ModuleNotFoundError as error:
+        extra = _EXTRAS.get((error.name or "").partition(".")[0])
+        if extra is None:
+            raise
+        sys.exit(f"Error: this needs {error.name}. In a clone, run: pip install '.[{extra}]'")
     except (NightgateError, OSError) as error:
         sys.exit(f"Error: {printable(error)}")

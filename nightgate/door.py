@@ -1,14 +1,13 @@
-"""Commands that recognise faces, and the log of what the door decided."""
+"""Commands that recognise faces."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from nightgate.output import HERE, JsonOption, SiteOption, note, report, scores
+from nightgate.output import HERE, JsonOption, SiteOption, SourceOption, note, report, scores
 
 
 def identify(
@@ -41,52 +40,24 @@ def identify(
 
 
 def run(
-    source: Annotated[
-        str | None,
-        typer.Option(
-            help="A video file, /dev/videoN, rtsp://... or csi://N. Default: site.toml's."
-        ),
-    ] = None,
+    source: SourceOption = None,
     bundle: Annotated[Path | None, typer.Option(help="Use this bundle for this run.")] = None,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Decide and log, but never unlock.")
+    ] = False,
     site: SiteOption = HERE,
     as_json: JsonOption = False,
 ) -> None:
     """Run the door: one line and one logged event an attempt."""
     from edge_runtime import Site
 
-    with suppress(KeyboardInterrupt), Site(site, bundle) as opened:
-        decisions = opened.decisions(source)
-        try:
-            for made in decisions:
-                who = f" {made.person}" if made.person else ""
-                why = f"{made.reason}{scores(made.score, made.threshold)}"
-                report(as_json, asdict(made), f"frame {made.frame}: {made.decision}{who}: {why}")
-        finally:
-            decisions.close()
-
-
-def events(
-    limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many of the newest.")] = 1000,
-    person: Annotated[str | None, typer.Option(help="Only this person's.")] = None,
-    verify: Annotated[bool, typer.Option("--verify", help="Check for tampering instead.")] = False,
-    site: SiteOption = HERE,
-    as_json: JsonOption = False,
-) -> None:
-    """Show the event log, oldest first."""
-    from edge_runtime import Site
-
-    with Site(site) as opened:
-        if verify:
-            count = opened.events.verify()
-            report(as_json, {"verified": count}, f"{count} events, unaltered.")
-            return
-        names = {each.id: each.name for each in opened.people.all()}
-        for event in opened.events.newest(limit, opened.people.find(person).id if person else None):
-            when = datetime.fromtimestamp(event.time).astimezone().isoformat(timespec="seconds")
-            name = names.get(event.person_id or "")
-            fields = event.details | asdict(event) | {"time": when, "person": name}
-            del fields["details"]
-            who = f" {name or '(deleted)'}" if event.person_id else ""
-            replay = " [replay]" if event.details.get("replay") else ""
-            text = f"{event.sequence} {when} {event.decision}{who}: {event.reason}{replay}"
-            report(as_json, fields, text)
+    with (
+        suppress(KeyboardInterrupt),
+        Site(site, bundle) as opened,
+        closing(opened.decisions(source, shadow)) as decisions,
+    ):
+        for made in decisions:
+            who = f" {made.person}" if made.person else ""
+            why = f"{made.reason}{scores(made.score, made.threshold)}"
+            why += "" if made.granted else f": {made.reason.text}"
+            report(as_json, asdict(made), f"frame {made.frame}: {made.decision}{who}: {why}")

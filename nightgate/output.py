@@ -10,6 +10,10 @@ import typer
 
 SiteOption = Annotated[Path, typer.Option("--site", help="The site's folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+SourceOption = Annotated[
+    str | None,
+    typer.Option(help="A video file, /dev/videoN, rtsp://... or csi://N. Default: site.toml's."),
+]
 HERE = Path()
 
 
@@ -30,3 +34,14 @@ def scores(score: float | None, threshold: float | None) -> str:
     if score is None:
         return ""
     return f" (score {score:.2f}" + (f", needs {threshold:.2f})" if threshold else ")")
+
+
+def show_table(title: str, headings: list[str], rows: list[list[str]]) -> None:
+    lines = [[printable(cell) for cell in line] for line in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    print(printable(title))
+    for line in lines:
+        print(
+            "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip()
+        )
+    print(flush=True)

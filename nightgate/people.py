@@ -1,15 +1,22 @@
 """Commands that change who may enter."""
 
+import tempfile
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nightgate.output import HERE, JsonOption, SiteOption, note, report
 
-app = typer.Typer(help="List, disable, enable or delete people.")
+if TYPE_CHECKING:
+    from edge_runtime import Site
+    from edge_runtime.enrolment.enrol import Enrolment
+
+_CAMERA_SEC = 3
+
+app = typer.Typer(help="List, change, disable, enable or delete people.")
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="A name or an id.")]
 
 
@@ -20,12 +27,17 @@ def enroll(
         Path | None,
         typer.Option("--from", help="A folder with a subfolder per person, or a CSV roster."),
     ] = None,
+    camera: Annotated[
+        bool,
+        typer.Option("--camera", help="Add a picture from the door's camera, once you confirm it."),
+    ] = False,
+    camera_source: Annotated[str | None, typer.Option("--source", help="For --camera.")] = None,
     site: SiteOption = HERE,
     as_json: JsonOption = False,
 ) -> None:
-    """Enrol a person from photos, or many from a folder or a roster."""
-    if (name is not None) if source else not photos:
-        raise typer.BadParameter("Give NAME and at least one PHOTO, or only --from.")
+    """Enrol a person from photos or the camera, or many from a folder or a roster."""
+    if bool(source) + bool(photos) + camera != 1 or (name is None) != bool(source):
+        raise typer.BadParameter("Give NAME and PHOTO..., or NAME --camera, or only --from.")
     from edge_runtime import Site
     from edge_runtime.faces.photos import files_under
 
@@ -33,13 +45,32 @@ def enroll(
     with Site(site) as opened:
         files = (file for path in photos or () for file in files_under(path))
         singly = (opened.enroll(name or "", file) for file in files)
-        for result in opened.enroll_from(source) if source else singly:
+        results = [_from_camera(opened, name or "", camera_source)] if camera else singly
+        for result in opened.enroll_from(source) if source else results:
             cause = f": {result.message}" if result.message else ""
-            text = f"{result.status} {result.person} from {result.file}{cause}"
+            text = f"{result.status} {result.person} from {result.file or 'the camera'}{cause}"
             report(as_json, asdict(result), text)
             counts[result.status] += 1
     note(f"Photos: {counts['enrolled']} enrolled, {counts['rejected']} rejected.")
     raise typer.Exit(int(counts["rejected"] > 0 or not counts))
+
+
+def _from_camera(site: "Site", name: str, source: str | None) -> "Enrolment":
+    from PIL import Image
+
+    from edge_runtime import NightgateError
+    from edge_runtime.service.watch import one_face
+
+    person = site.people.find(name)
+    note(f"{person.name} should now face the camera, alone.")
+    best = max(one_face(site, source, _CAMERA_SEC), key=lambda seen: seen[1].score, default=None)
+    if best is None:
+        raise NightgateError("No frame showed exactly one usable face.")
+    with tempfile.NamedTemporaryFile(suffix=".png") as preview:
+        Image.fromarray(rgb := best[0].rgb()).save(preview.name)
+        note(f"Look at {preview.name}. Whoever is in it will be admitted as {person.name}.")
+        typer.confirm("Is it them?", abort=True, err=True)
+    return site.enroller().enrol(person.name, rgb, vouched=True)
 
 
 @app.callback(invoke_without_command=True)
@@ -59,7 +90,44 @@ def list_people(site: SiteOption = HERE, as_json: JsonOption = False) -> None:
         for person in opened.people.all():
             state = "enabled " if person.enabled else "disabled"
             text = f"{person.id}  {state}  photos: {person.photos}  {person.name}"
-            report(as_json, {"person": person.name, **asdict(person)}, text)
+            report(
+                as_json,
+                {"person": person.name, **vars(person), "profile": dict(person.profile)},
+                text,
+            )
+
+
+@app.command("set")
+def set_profile(
+    name: NameArgument,
+    groups: Annotated[str | None, typer.Option(help="With commas between.")] = None,
+    valid_from: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD")] = None,
+    valid_until: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day.")
+    ] = None,
+    employee_id: str | None = None,
+    facility_code: str | None = None,
+    card_number: str | None = None,
+    site: SiteOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Set a person's groups, dates or card. An empty value clears one."""
+    from edge_runtime import Site
+
+    given = {
+        "groups": groups,
+        "valid_from": valid_from,
+        "valid_until": valid_until,
+        "employee_id": employee_id,
+        "facility_code": facility_code,
+        "card_number": card_number,
+    }
+    with Site(site) as opened:
+        person_id = opened.people.find(name).id
+        opened.people.update(person_id, {key: x for key, x in given.items() if x is not None})
+        person = opened.people.find(person_id)
+    text = f"{person.name}: {person.profile.model_dump_json(exclude_defaults=True)}"
+    report(as_json, {"person": person.name, "id": person.id, **dict(person.profile)}, text)
 
 
 @app.command()

@@ -12,16 +12,22 @@ from edge_runtime.faces.models import Models
 from edge_runtime.samples import COLLINS, HOPPER
 from scripts.fetch_test_models import TEST_MODELS
 from scripts.scratch import load_portrait
+from scripts.toy_people import write_toy_people
+from tests.support.cli import nightgate
+from tests.support.gpio import PretendChip
 
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="fail where TensorRT cannot run")
+    parser.addoption("--soak", action="store_true", help="run the endurance tests at full length")
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_keys(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface")))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
 
 
@@ -63,7 +69,7 @@ def site(_empty_site, models, tmp_path):
     def link_graphs(source, target):
         return (os.link if source.endswith(".onnx") else shutil.copy)(source, target)
 
-    shutil.copytree(_empty_site, tmp_path / "site", copy_function=link_graphs)
+    shutil.copytree(_empty_site, tmp_path / "site", symlinks=True, copy_function=link_graphs)
     with Site(tmp_path / "site") as opened:
         opened.models = models
         yield opened
@@ -91,3 +97,30 @@ def night_video(collins, tmp_path_factory):
     path = tmp_path_factory.mktemp("videos") / "collins.webm"
     write_video(path, head_clip(collins, 4, 2), FPS)
     return path
+
+
+@pytest.fixture(scope="session")
+def toy_people(tmp_path_factory):
+    return write_toy_people(tmp_path_factory.mktemp("toys"))
+
+
+@pytest.fixture(scope="session")
+def train_command(toy_people, bundle_folder):
+    """A few steps of the real thing, at the smallest size."""
+    changes = ["kimg=0.024", "student_kimg=0.016", "student_batch=4", "checkpoints=2"]
+    options = [word for change in changes for word in ("--set", change)]
+    return ["train", toy_people, "--bundle", bundle_folder, "--size", 32, "--seeds", 4, *options]
+
+
+@pytest.fixture(scope="session")
+def trained(train_command, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "run"
+    ran = nightgate(*train_command, "--out", folder, "--licence", "toys only")
+    assert ran.status == 0, ran.err
+    return folder
+
+
+@pytest.fixture
+def chip(monkeypatch):
+    monkeypatch.setattr("gpiod.request_lines", (pretend := PretendChip()).request_lines)
+    return pretend

@@ -24,6 +24,7 @@ class Observation:
     flaw: Reason | None = None  # why the frame is not usable
     match: Match | None = None  # if the attempt asked for a look
     live: bool = False  # whether this very face has shown a sign of life
+    missing: Reason | None = None  # any other proof that this attempt needs and still lacks
 
 
 class Attempt:
@@ -35,19 +36,21 @@ class Attempt:
         self._looks: list[Match] = []
         self._first_usable_sec: float | None = None
         self._last_look_sec = 0.0
+        self._lacks = Reason.NOT_LIVE
 
     @property
     def awaits_life(self) -> bool:
-        """Whether only liveness is missing, so that the person should be prompted."""
+        """Whether only proof of presence is missing, so that the person should be prompted."""
         return len(self._named()) >= AGREEING_LOOKS
 
-    def wants_look(self, time_sec: float, live: bool) -> bool:
+    def wants_look(self, time_sec: float, proven: bool) -> bool:
+        """`proven` says that the face is live, and that no other proof is missing."""
         if len(self._looks) >= MAX_LOOKS:
             return False
         if not self._looks:
             return True
         # Looks are few. They come quickly while they agree, and none is spent on waiting.
-        if self.awaits_life and not live:
+        if self.awaits_life and not proven:
             return False
         gap_sec = _QUICK_LOOK_SEC if self._looks[-1].person else _SLOW_LOOK_SEC
         return time_sec - self._last_look_sec >= gap_sec
@@ -63,17 +66,19 @@ class Attempt:
                 return self._denial()
         if seen.flaw is not None:
             self._flaws[seen.flaw] += 1
-        elif seen.match is not None:
+            return None
+        self._lacks = seen.missing if seen.live and seen.missing else Reason.NOT_LIVE
+        if seen.match is not None:
             self._looks.append(seen.match)
             self._last_look_sec = seen.time_sec
-            return self._judge(seen.match, seen.live)
+            return self._judge(seen.match, seen.live and not seen.missing)
         return None
 
     def end(self) -> Match | None:
         """The denial for a face that has gone, unless it was too brief to count."""
         return self._denial() if self._sightings >= _MIN_SIGHTINGS else None
 
-    def _judge(self, latest: Match, live: bool) -> Match | None:
+    def _judge(self, latest: Match, proven: bool) -> Match | None:
         named = self._named()
         if len({look.person.id for look in named if look.person}) > 1:
             return replace(latest, reason=Reason.AMBIGUOUS, person=None)
@@ -81,7 +86,7 @@ class Attempt:
             return latest
         if latest.person is None or len(named) < AGREEING_LOOKS:
             return None
-        return latest if live or latest.reason is not Reason.MATCHED else None
+        return latest if proven or latest.reason is not Reason.MATCHED else None
 
     def _denial(self) -> Match:
         if not self._looks:
@@ -91,7 +96,7 @@ class Attempt:
         if not named:
             return best
         if self.awaits_life and self._looks[-1].person:
-            return replace(best, reason=Reason.NOT_LIVE)
+            return replace(best, reason=self._lacks)
         return replace(best, reason=Reason.UNCONFIRMED, person=None)
 
     def _named(self) -> list[Match]:

@@ -1,13 +1,14 @@
 """The door: frames in, logged decisions out."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from edge_runtime.access.attempt import Observation
 from edge_runtime.access.match import Match, Matcher
+from edge_runtime.access.rules import Rules
 from edge_runtime.access.visit import FaceChanged, Visit
 from edge_runtime.capture.frame import Frame
+from edge_runtime.capture.strobe import Strobe
 from edge_runtime.faces.detect import Face
 from edge_runtime.faces.liveness import Cue
 from edge_runtime.faces.models import Models
@@ -44,13 +45,17 @@ class Sighting:
 
 class Door:
     def __init__(
-        self, models: Models, matcher: Matcher, events: EventLog, cues: Collection[Cue]
+        self, models: Models, matcher: Matcher, events: EventLog, rules: Rules, shadow: bool = False
     ) -> None:
+        """`shadow` only marks the events: a door decides, and its caller drives the outputs."""
         self.sightings: list[Sighting] = []
+        self.lit_frame: Frame | None = None  # that the sightings are from
         self._models = models
         self._matcher = matcher
         self._events = events
-        self._cues = cues
+        self._rules = rules
+        self._shadow = shadow
+        self._strobe = Strobe()
         self._tracker = Tracker()
         self._visits: dict[int, Visit] = {}
         self._frame: Frame | None = None
@@ -59,14 +64,19 @@ class Door:
         """The decisions that this frame settles. Each is in the log already."""
         self._frame = frame
         decisions = self._end(self._tracker.expire(frame.time_sec))
+        for visit in self._visits.values():
+            visit.watch_light(frame)
+        if (lit := self._strobe.lit(frame)) is None:
+            return decisions
+        self.lit_frame = frame = lit
         faces = self._models.detector.detect(frame.picture)
         self.sightings = []
         for key, face in zip(self._tracker.assign(faces, frame.time_sec), faces, strict=True):
             try:
-                seen = self._visit(key).see(frame.picture, face, frame.time_sec)
+                seen = self._visit(key).see(frame, face)
             except FaceChanged:
                 decisions += self._end([key])
-                seen = self._visit(key).see(frame.picture, face, frame.time_sec)
+                seen = self._visit(key).see(frame, face)
             visit = self._visit(key)
             # Checked after the work, which may itself have been what took too long.
             if seen and frame.stale():
@@ -76,6 +86,11 @@ class Door:
             self.sightings.append(Sighting(face, visit.verdict, self._prompt(visit)))
         return decisions
 
+    @property
+    def awaits_light(self) -> bool:
+        """Whether the illuminator should play its pattern."""
+        return any(not (v.verdict or v.answered_light) for v in self._visits.values())
+
     def end_attempts(self) -> list[Decision]:
         """For when frames stop coming: denies whoever is still undecided."""
         self._tracker, self.sightings = Tracker(), []
@@ -83,7 +98,7 @@ class Door:
 
     def _visit(self, key: int) -> Visit:
         if key not in self._visits:
-            self._visits[key] = Visit(self._models, self._matcher, self._cues)
+            self._visits[key] = Visit(self._models, self._matcher, self._rules)
         return self._visits[key]
 
     def _end(self, keys: list[int]) -> list[Decision]:
@@ -96,7 +111,11 @@ class Door:
 
     def _decide(self, visit: Visit, verdict: Match) -> Decision:
         assert self._frame
-        visit.verdict = verdict
+        now = self._frame.time_sec
+        if verdict.reason is Reason.MATCHED and verdict.person:
+            verdict = replace(
+                verdict, reason=self._rules.refusal(verdict.person, now) or verdict.reason
+            )
         outcome: Literal["grant", "deny"] = "grant" if verdict.reason is Reason.MATCHED else "deny"
         name, person_id = (
             (verdict.person.name, verdict.person.id) if verdict.person else (None, None)
@@ -107,9 +126,13 @@ class Door:
             "score": score,
             "threshold": threshold,
             "liveness": visit.cue,
+            "light_response": visit.answered_light,
             "replay": self._frame.replay,
+            "shadow": self._shadow,
         }
         event = self._events.append(outcome, verdict.reason.value, person_id, details)
+        visit.verdict = verdict
+        self._rules.pace.note(verdict, now)
         return Decision(
             outcome, name, person_id, verdict.reason, frame, score, threshold, visit.cue, event
         )
@@ -119,8 +142,9 @@ class Door:
             return None
         if visit.flaw:
             return _ADVICE.get(visit.flaw)
-        if visit.attempt.awaits_life:
-            return "Turn your head a little" if "turn" in self._cues else "Blink"
+        if visit.attempt.awaits_life and not visit.cue:
+            turn = "turn" in self._rules.config.access.liveness
+            return "Turn your head a little" if turn else "Blink"
         return None
 
 
@@ -129,4 +153,5 @@ _ADVICE = {
     Reason.CUT_OFF: "Step in front of the camera",
     Reason.POSE: "Look at the camera",
     Reason.BLURRED: "Hold still",
+    Reason.SLOWED: "Wait",
 }

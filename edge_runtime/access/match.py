@@ -23,24 +23,23 @@ class Match:
 
 
 class Matcher:
-    def __init__(self, index: Index, impostors: ImpostorsBySpectra | None, fpir: float) -> None:
+    def __init__(self, index: Index, impostors: ImpostorsBySpectra, fpir: float) -> None:
         self.index = index
-        self._impostors = impostors
+        self.impostors = impostors
         self._fpir = fpir
 
-    def thresholds(self, colour: bool, tries: float = 1) -> np.ndarray | None:
-        """Per row of the index, for a probe in colour or in grey. None if nobody measured them."""
-        if (known := self._impostors) is None:
-            return None
+    def thresholds(self, colour: bool, tries: float = 1) -> np.ndarray:
+        """Per row of the index, for a probe in colour or in grey. Infinite where unmeasured."""
+        known, comparisons = self.impostors, len(self.index) * tries
         pair = (known.day, known.day) if colour else (known.night, known.mono)
-        levels = (np.float32(threshold(x, self._fpir, len(self.index) * tries)) for x in pair)
+        levels = (np.float32(threshold(x, self._fpir, comparisons) if x else np.inf) for x in pair)
         return np.where(self.index.colour, *levels)
 
     def verifies(self, score: float) -> bool:
         """Whether two photos that are said to be of one person score as if they were."""
-        if self._impostors is None:
+        if self.impostors.day is None:
             return True
-        return score >= tail_score(self._impostors.day, _VERIFY_FMR)
+        return score >= tail_score(self.impostors.day, _VERIFY_FMR)
 
     def match(self, embedding: np.ndarray, colour: bool, tries: float = 1) -> Match:
         """`tries` is how many such searches a stranger gets within the one false-positive rate."""
@@ -50,7 +49,7 @@ class Matcher:
         if not len(self.index):
             return Match(Reason.UNKNOWN)
         scores, thresholds = self.index.scores(embedding), self.thresholds(colour, tries)
-        if thresholds is None:
+        if not np.isfinite(thresholds).any():
             return Match(Reason.UNCALIBRATED, score=float(scores.max()))
 
         excess = scores - thresholds

@@ -43,7 +43,7 @@ def default_bundle(models: Path | None = None, recognizer: Path | None = None) -
     else:
         data = recognizer.read_bytes()
         encoder = _insightface_encoder(recognizer, data)
-        space, impostors = f"custom-{hashlib.sha256(data).hexdigest()[:16]}", None
+        space, impostors = f"custom-{hashlib.sha256(data).hexdigest()[:16]}", ImpostorsBySpectra()
         licence = Licence(covers=recognizer.name, terms="as its publisher states")
 
     side_px = encoder.graph.input[0].type.tensor_type.shape.dim[3].dim_value

@@ -1,5 +1,6 @@
 """Rewrites published ONNX models into the form that a bundle holds."""
 
+import math
 import os
 
 import numpy as np
@@ -8,6 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 OPSET = 19
+TRANSLATED = "translated"  # in a night encoder, the name of the synthesized RGB image
 _IR_VERSION = 9  # the version that came with opset 19; TensorRT 10.3 reads it
 _YUNET_STRIDES = (8, 16, 32)
 
@@ -26,7 +28,7 @@ def dequantized(model: onnx.ModelProto) -> onnx.ModelProto:
     used = {name for node in kept for name in node.input}
     tensors = [numpy_helper.from_array(v, name) for name, v in weights.items() if name in used]
     images = [value for value in graph.input if value.name not in weights]
-    return _model(helper.make_graph(kept, graph.name, images, graph.output, tensors))
+    return make_model(helper.make_graph(kept, graph.name, images, graph.output, tensors))
 
 
 def simplified(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -48,7 +50,7 @@ def with_grey_input(model: onnx.ModelProto) -> onnx.ModelProto:
     if not _sum_first_convolution(graph):
         colour, image.name = image.name, "grey"
         graph.node.insert(0, helper.make_node("Concat", ["grey"] * 3, [colour], axis=1))
-    return _model(graph)
+    return make_model(graph)
 
 
 def _sum_first_convolution(graph: onnx.GraphProto) -> bool:
@@ -87,7 +89,7 @@ def as_encoder(model: onnx.ModelProto, mean: float = 0, std: float = 1) -> onnx.
             graph.initializer.append(numpy_helper.from_array(np.array(number, np.float32), name))
         graph.node.insert(0, helper.make_node("Div", ["centred", "pixel_std"], [scaled]))
         graph.node.insert(0, helper.make_node("Sub", ["pixels", "pixel_mean"], ["centred"]))
-    return _model(graph)
+    return make_model(graph)
 
 
 def as_detector(yunet: onnx.ModelProto) -> onnx.ModelProto:
@@ -102,13 +104,36 @@ def as_detector(yunet: onnx.ModelProto) -> onnx.ModelProto:
     graph.node.append(helper.make_node("Concat", levels, ["cells"], axis=1))
     del graph.output[:], graph.value_info[:]
     graph.output.append(helper.make_tensor_value_info("cells", TensorProto.FLOAT, [1, "n", 16]))
-    return _model(graph)
+    return make_model(graph)
+
+
+def translator_of(night_encoder: bytes) -> bytes:
+    """The part of a night encoder that ends at its synthesized image."""
+    model = onnx.shape_inference.infer_shapes(night_encoder)
+    part = onnx.utils.Extractor(model).extract_model([model.graph.input[0].name], [TRANSLATED])
+    return part.SerializeToString()
+
+
+def multiply_adds(model: onnx.ModelProto) -> int:
+    """Of the convolutions and matrix products, in a graph of fixed shapes."""
+    graph = onnx.shape_inference.infer_shapes(model).graph
+    shapes = {tensor.name: list(tensor.dims) for tensor in graph.initializer}
+    for value in (*graph.input, *graph.value_info, *graph.output):
+        shapes[value.name] = [dim.dim_value for dim in value.type.tensor_type.shape.dim]
+    total = 0
+    for node in graph.node:
+        if node.op_type in ("Conv", "Gemm", "MatMul"):
+            terms = (
+                shapes[node.input[1]][1:] if node.op_type == "Conv" else shapes[node.input[0]][-1:]
+            )
+            total += math.prod(shapes[node.output[0]]) * math.prod(terms)
+    return total
 
 
 def _copy(graph: onnx.GraphProto) -> onnx.GraphProto:
     return onnx.GraphProto.FromString(graph.SerializeToString())
 
 
-def _model(graph: onnx.GraphProto) -> onnx.ModelProto:
+def make_model(graph: onnx.GraphProto) -> onnx.ModelProto:
     opsets = [helper.make_opsetid("", OPSET)]
     return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)

@@ -34,9 +34,11 @@ class Impostors(Strict):
 
 
 class ImpostorsBySpectra(Strict):
-    night: Impostors = Field(description="A grey frame against a colour photo.")
-    day: Impostors = Field(description="A colour frame against any photo.")
-    mono: Impostors = Field(description="A grey frame against a grey or NIR photo.")
+    """Nobody matches across a pair of spectra that has none."""
+
+    night: Impostors | None = Field(default=None, description="A grey frame, a colour photo.")
+    day: Impostors | None = Field(default=None, description="A colour frame, any photo.")
+    mono: Impostors | None = Field(default=None, description="A grey frame, a grey or NIR photo.")
 
 
 class Translator(Strict):
@@ -45,6 +47,9 @@ class Translator(Strict):
     method: str
     fused: bool = Field(description="Whether the untranslated embedding is averaged in.")
     simulated: bool = Field(description="Whether it was trained on simulated night.")
+    gmac: float = Field(default=0, description="Its multiply-adds a face, in billions.")
+    heavy: bool = Field(default=False, description="Whether it runs beside the door's loop.")
+    seen: list[str] = Field(default=[], description="Who it was trained on, never to be tested on.")
 
 
 class Licence(Strict):
@@ -59,7 +64,7 @@ class Manifest(Strict):
     night_crop: Crop
     precision: dict[Role, Precision] = Field(min_length=len(ROLES))
     translator: Translator | None = None
-    impostors: ImpostorsBySpectra | None = Field(description="Without them nobody matches.")
+    impostors: ImpostorsBySpectra
     licences: list[Licence]
     accuracy_gate: dict[str, Any] | None = None
     sha256: dict[str, str] = Field(default={}, description="By file name.")

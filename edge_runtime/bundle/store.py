@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +11,12 @@ import numpy as np
 from pydantic import ValidationError
 
 from edge_runtime.bundle.manifest import FORMAT, ROLES, Manifest, Role
+from edge_runtime.bundle.signing import signer_of
 from edge_runtime.errors import NightgateError, explain
 from edge_runtime.files import new_folder, write_atomically
 
-_MANIFEST, _SELF_TEST = "manifest.json", "self_test.npz"
+MANIFEST, SIGNATURE, _SELF_TEST = "manifest.json", "manifest.sig", "self_test.npz"
+FILES = (MANIFEST, SIGNATURE, _SELF_TEST, *(f"{role}.onnx" for role in ROLES))
 
 
 @dataclass(frozen=True)
@@ -21,46 +24,68 @@ class Bundle:
     manifest: Manifest
     graphs: dict[Role, bytes]
     self_test: dict[str, np.ndarray]  # "<role>_inputs" and "<role>_outputs"
+    signer: str | None = None  # the public key that signed the folder it was loaded from
 
     @classmethod
     def load(cls, folder: Path) -> "Bundle":
-        manifest = read_manifest(folder)
+        source = folder.resolve()  # an activation may move a link while this reads
+        text, signer = _read(source, MANIFEST), None
+        manifest = _parse(folder, text)
+        if (source / SIGNATURE).exists() and not (
+            signer := signer_of(_read(source, SIGNATURE), text)
+        ):
+            raise _damaged(folder, f"{MANIFEST} does not match its signature")
 
         def verified(name: str) -> bytes:
-            data = _read(folder, name)
+            data = _read(source, name)
             if hashlib.sha256(data).hexdigest() != manifest.sha256.get(name):
                 raise _damaged(folder, f"{name} does not match its hash")
             return data
 
         graphs = {role: verified(f"{role}.onnx") for role in ROLES}
         with np.load(io.BytesIO(verified(_SELF_TEST)), allow_pickle=False) as vectors:
-            return cls(manifest, graphs, dict(vectors))
+            return cls(manifest, graphs, dict(vectors), signer)
 
-    def save(self, folder: Path) -> None:
-        """Writes a new folder, whole or not at all."""
+    def save(self, folder: Path, sign: Callable[[bytes], bytes] | None = None) -> None:
+        """Writes a new folder, whole or not at all. It is unsigned unless `sign` is given."""
         vectors = io.BytesIO()
         np.savez_compressed(vectors, **self.self_test)  # type: ignore[arg-type]
         files = {f"{role}.onnx": graph for role, graph in self.graphs.items()}
         files[_SELF_TEST] = vectors.getvalue()
         hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
         manifest = self.manifest.model_copy(update={"sha256": hashes})
-        files[_MANIFEST] = manifest.model_dump_json(indent=2).encode()
+        files[MANIFEST] = manifest.model_dump_json(indent=2).encode()
+        if sign:
+            files[SIGNATURE] = sign(files[MANIFEST])
         with new_folder(folder) as draft:
             for name, data in files.items():
                 write_atomically(draft / name, data)
 
 
+def copy_bundle(source: Path, folder: Path) -> None:
+    """Checks it, and copies it with its signature."""
+    Bundle.load(source)
+    for name in FILES:
+        if (source / name).exists():
+            write_atomically(folder / name, (source / name).read_bytes())
+
+
 def read_manifest(folder: Path) -> Manifest:
+    """Without checking the bundle."""
+    return _parse(folder, _read(folder, MANIFEST))
+
+
+def _parse(folder: Path, text: bytes) -> Manifest:
     try:
-        fields = json.loads(_read(folder, _MANIFEST))
+        fields = json.loads(text)
         version = fields.get("format") if isinstance(fields, dict) else None
         if isinstance(version, int) and version > FORMAT:
             raise NightgateError(f"The bundle {folder} has format {version}. Upgrade Nightgate.")
         return Manifest.model_validate(fields)
     except ValidationError as error:
-        raise _damaged(folder, f"{_MANIFEST}: {explain(error)}") from error
+        raise _damaged(folder, f"{MANIFEST}: {explain(error)}") from error
     except ValueError as error:
-        raise _damaged(folder, f"{_MANIFEST} is not JSON") from error
+        raise _damaged(folder, f"{MANIFEST} is not JSON") from error
 
 
 def _read(folder: Path, name: str) -> bytes:

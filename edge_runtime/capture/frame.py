@@ -3,6 +3,8 @@
 import time
 from dataclasses import dataclass
 
+import numpy as np
+
 from edge_runtime.picture import Picture
 
 STALE_AFTER_SEC = 1.0
@@ -14,6 +16,8 @@ class Frame:
     index: int
     time_sec: float  # on the file's own clock in a replay, else on time.monotonic()
     replay: bool
+    light: float | None = None  # the level that our illuminator was told, if we drive one
+    ambient: np.ndarray | None = None  # a neighbouring unlit frame, where frames alternate
 
     def stale(self) -> bool:
         """Whether the person in it may have gone by now."""

@@ -21,7 +21,7 @@ class Pipeline:
     def __init__(self, source: Source, bit_depth: int = 0) -> None:
         self._gst = gi_module()
         self._source = source
-        self._pixels = PixelReader(bit_depth)
+        self.pixels = PixelReader(bit_depth)
         self._time_sec = -_ASSUMED_PERIOD_SEC
         self._pipeline = self._gst.Pipeline.new(None)
         # A camera's old frames are dropped. A file waits for its reader.
@@ -45,21 +45,17 @@ class Pipeline:
         decoder.connect("no-more-pads", _require_video, tail[0].get_static_pad("sink"))
         self._pipeline.set_state(self._gst.State.PLAYING)  # a failure arrives on the bus
 
-    def pull(self, timeout_sec: float) -> tuple[Picture, float] | None:
-        """The next picture and its time, or None at the end. Raises on an error or a stall."""
-        deadline = time.monotonic() + timeout_sec
-        while True:
-            sample = self._sink.emit("try-pull-sample", _POLL_NS)
-            if sample is not None:
-                if self._source.live:
-                    self._check_bus()  # which also keeps its queue from growing
-                return self._pixels.read(sample), self._time_of(sample)
+    def pull(self) -> tuple[Picture, float] | None:
+        """The next picture and its time, or None if none comes within a moment."""
+        sample = self._sink.emit("try-pull-sample", _POLL_NS)
+        if sample is None or self._source.live:  # a file's frames come before its error
             self._check_bus()
-            playing = self._sink.get_state(0).state == self._gst.State.PLAYING
-            if playing and self._sink.get_property("eos"):
-                return None
-            if time.monotonic() > deadline:
-                raise NightgateError(f"No frame came from {self._source} in {timeout_sec:g} s.")
+        return None if sample is None else (self.pixels.read(sample), self._time_of(sample))
+
+    @property
+    def ended(self) -> bool:
+        playing = self._sink.get_state(0).state == self._gst.State.PLAYING
+        return bool(playing and self._sink.get_property("eos"))
 
     def close(self) -> None:
         self._pipeline.set_state(self._gst.State.NULL)

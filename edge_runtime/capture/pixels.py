@@ -20,7 +20,7 @@ class PixelReader:
     def __init__(self, bit_depth: int = 0) -> None:
         """`bit_depth` is for 16-bit frames; 0 goes by the brightest pixel so far."""
         self._fixed_bits = bit_depth
-        self._seen_bits = 0
+        self.bits = 0
         self._caps: Any = None
 
     def read(self, sample: Any) -> Picture:
@@ -55,8 +55,8 @@ class PixelReader:
 
         if self._format == "GRAY16_LE":
             deep = plane(0, (height, width), 2)
-            self._seen_bits = self._fixed_bits or max(self._seen_bits, used_bits(deep))
-            return Picture(eight_bit(deep, self._seen_bits))
+            self.bits = self._fixed_bits or max(self.bits, used_bits(deep))
+            return Picture(eight_bit(deep, self.bits))
         luma = plane(0, (height, width), 2 if self._format == "YUY2" else 1)
         grey = cv2.LUT(luma, _FULL_RANGE) if self._limited else luma.copy()
         if self._format == "GRAY8":

@@ -3,35 +3,40 @@
 import itertools
 import logging
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.pipeline import Pipeline
 from edge_runtime.capture.sources import Source
 from edge_runtime.errors import NightgateError
+from edge_runtime.picture import Picture
 
 log = logging.getLogger(__name__)
 
 _FIRST_FRAME_SEC = 12  # an IP camera may send a key frame only every ten seconds
 _STALL_SEC = 2
-_FIRST_RETRY_SEC, _LONGEST_RETRY_SEC = 0.1, 1
+_FIRST_RETRY_SEC, _LONGEST_RETRY_SEC = 0.1, 0.5
 
 
 def read_frames(source: Source, bit_depth: int = 0) -> Generator[Frame | None, None, None]:
-    """A camera that never gave a frame raises. One that fails later yields None and is reopened."""
+    """A camera yields None while it keeps us waiting, so that the caller is never held up.
+
+    One that never gave a frame raises. One that fails later is reopened until it is back.
+    """
     indices = itertools.count()
     worked, retry_sec = False, _FIRST_RETRY_SEC
     while True:
         try:
             with closing(Pipeline(source, bit_depth)) as pipeline:
-                timeout_sec = _FIRST_FRAME_SEC
-                while pulled := pipeline.pull(timeout_sec):
-                    if retry_sec > _FIRST_RETRY_SEC:
+                for pulled in pull_all(pipeline, source):
+                    if pulled and retry_sec > _FIRST_RETRY_SEC:
                         log.info("%s is back.", source)
-                    worked, retry_sec = True, _FIRST_RETRY_SEC
-                    timeout_sec = _STALL_SEC if source.live else timeout_sec
-                    yield Frame(pulled[0], next(indices), pulled[1], replay=not source.live)
+                    if pulled:
+                        worked, retry_sec = True, _FIRST_RETRY_SEC
+                        yield Frame(pulled[0], next(indices), pulled[1], replay=not source.live)
+                    elif source.live:
+                        yield None
             if worked and not source.live:
                 return
             raise NightgateError(f"{source} {'ended' if worked else 'holds no frames'}.")
@@ -43,3 +48,14 @@ def read_frames(source: Source, bit_depth: int = 0) -> Generator[Frame | None, N
         yield None
         time.sleep(retry_sec)
         retry_sec = min(2 * retry_sec, _LONGEST_RETRY_SEC)
+
+
+def pull_all(pipeline: Pipeline, source: Source) -> Iterator[tuple[Picture, float] | None]:
+    """Until the stream ends. A camera can stall with no error and no end, so that raises."""
+    patience_sec, since = _FIRST_FRAME_SEC, time.monotonic()
+    while (pulled := pipeline.pull()) or not pipeline.ended:
+        if not pulled and time.monotonic() - since > patience_sec:
+            raise NightgateError(f"No frame came from {source} in {patience_sec} s.")
+        yield pulled
+        if pulled:
+            patience_sec, since = _STALL_SEC if source.live else patience_sec, time.monotonic()

@@ -1,8 +1,9 @@
 """Adds one photo to the gallery, unless it would let the wrong person in."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from edge_runtime.access.match import Matcher
 from edge_runtime.enrolment.portrait import Refused, find_portrait, stored_jpeg
 from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
-from edge_runtime.faces.quality import in_colour
+from edge_runtime.faces.quality import FRAME_LIMITS, PHOTO_LIMITS, in_colour
 from edge_runtime.gallery.people import People, Person, Template, tidy_name
+from edge_runtime.gallery.profile import NO_PROFILE
 from edge_runtime.reasons import Reason
 
 MAX_PHOTOS = 20
@@ -37,20 +39,32 @@ class Enroller:
         self._people = people
         self._matcher = matcher
 
-    def enrol(self, name: str, photo: Path | np.ndarray) -> Enrolment:
+    def enrol(
+        self,
+        name: str,
+        photo: Path | np.ndarray,
+        profile: Mapping[str, Any] | None = None,
+        vouched: bool = False,
+    ) -> Enrolment:
+        """`vouched` says that an operator has confirmed whose face this frame shows."""
         file = photo if isinstance(photo, Path) else None
         try:
-            name = self._add(name, photo)
+            name = self._add(name, photo, profile or {}, vouched)
         except Refused as refusal:
             return rejection(file, name, refusal)
         return Enrolment(str(file) if file else None, name, "enrolled", None, None)
 
-    def _add(self, name: str, photo: Path | np.ndarray) -> str:
+    def _add(
+        self, name: str, photo: Path | np.ndarray, profile: Mapping[str, Any], vouched: bool
+    ) -> str:
         try:
             name = tidy_name(name)
+            NO_PROFILE.changed(profile)
         except NightgateError as error:
             raise Refused(Reason.BAD_ENTRY, str(error)) from error
-        picture, face = find_portrait(photo, self._models.detector)
+        picture, face = find_portrait(
+            photo, self._models.detector, FRAME_LIMITS if vouched else PHOTO_LIMITS
+        )
         vector = self._models.photo_encoder.embed(picture, face.landmarks_xy)
         if not np.isfinite(vector).all():
             raise Refused(Reason.ERROR)
@@ -61,12 +75,15 @@ class Enroller:
         with self._people.database.transaction():
             index.refresh()
             person = index.named(name)
-            if self._is_new(template, person):
-                person_id = person.id if person else self._people.add(name)
+            is_new = self._is_new(template, person, vouched)
+            person_id = person.id if person else self._people.add(name)
+            if is_new:
                 self._people.add_photo(person_id, jpeg, index.space, template)
+            if profile:
+                self._people.update(person_id, profile)
         return person.name if person else name
 
-    def _is_new(self, template: Template, person: Person | None) -> bool:
+    def _is_new(self, template: Template, person: Person | None, vouched: bool) -> bool:
         """False if the person has this very photo, so that a roster can be run again."""
         index = self._matcher.index
         scores = index.scores(template.vector)
@@ -75,12 +92,11 @@ class Enroller:
             return False
         if len(own) >= MAX_PHOTOS:
             raise Refused(Reason.TOO_MANY_PHOTOS, str(MAX_PHOTOS))
-        thresholds = self._matcher.thresholds(template.colour)
-        if thresholds is not None and len(index):
-            others = scores - thresholds
+        if len(index):
+            others = scores - self._matcher.thresholds(template.colour)
             others[own] = -np.inf
             if others.max() >= 0:
                 raise Refused(Reason.DUPLICATE, index.owner(int(others.argmax())).name)
-        if own and not self._matcher.verifies(scores[own].max()):
+        if own and not vouched and not self._matcher.verifies(scores[own].max()):
             raise Refused(Reason.MISMATCH, "give a namesake another name")
         return True

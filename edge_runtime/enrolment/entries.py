@@ -1,18 +1,22 @@
 """Lists whom to enrol from which photo, given a folder or a CSV roster."""
 
-import csv
-import io
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge_runtime.errors import NightgateError
 from edge_runtime.faces.photos import files_under, visible_entries
+from edge_runtime.gallery.profile import Profile
+from edge_runtime.tables import read_table
 
-MAX_ROSTER_BYTES = 50_000_000
 _NAME_HEADS = ("name", "fullname", "person")
 _PHOTO_HEADS = ("photo", "photos", "photofile", "photopath", "image", "picture", "file", "path")
-_HEADER_WITHIN_LINES = 50
+_PROFILE_HEADS = {key.replace("_", ""): key for key in Profile.model_fields} | {
+    "group": "groups",
+    "card": "card_number",
+    "facility": "facility_code",
+    "validto": "valid_until",
+    "expires": "valid_until",
+}
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Entry:
     name: str
     file: Path
     fault: str | None = None  # why this entry cannot be tried
+    profile: dict[str, str] = field(default_factory=dict)
 
 
 def read_entries(source: Path) -> list[Entry]:
@@ -44,57 +49,11 @@ def _from_folder(folder: Path) -> list[Entry]:
 
 
 def _from_roster(roster: Path) -> list[Entry]:
-    if roster.stat().st_size > MAX_ROSTER_BYTES:
-        raise NightgateError(f"{roster} is larger than {MAX_ROSTER_BYTES // 10**6} MB.")
-    try:
-        lines = io.StringIO(roster.read_text(encoding="utf-8-sig")).readlines()
-    except UnicodeDecodeError as error:
-        raise NightgateError(f'{roster} is not UTF-8 text. Save it as "CSV UTF-8".') from error
-    start, delimiter, heads = _find_header(roster, lines)
-    name_at, photo_at = (_column(roster, heads, wanted) for wanted in (_NAME_HEADS, _PHOTO_HEADS))
-
     entries = []
-    rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in rows:
-            cells = [cell.strip() for cell in row] + [""] * (len(heads) - len(row))
-            if not any(cells) or _heads(cells) == heads:
-                continue
-            name, photo, line = cells[name_at], cells[photo_at], start + rows.line_num
-            fault = None
-            if any(cells[len(heads) :]):
-                fault = (
-                    f"line {line} has more cells than the header; quote those with {delimiter!r}"
-                )
-            elif "\n" in name + photo:
-                fault = f"the name or photo that ends on line {line} spans lines; close its quote"
-            elif not name or not photo:
-                fault = f"line {line} has no {'photo' if name else 'name'}"
-            file = roster.parent / photo.replace("\\", "/")
-            entries.append(Entry(name, roster if fault else file, fault))
-    except csv.Error as error:
-        raise NightgateError(f"{roster}, line {start + rows.line_num}: {error}.") from error
+    for row in read_table(roster, _NAME_HEADS, _PHOTO_HEADS):
+        file = roster.parent / row.cells["photo"].replace("\\", "/")
+        profile = {
+            key: row.cells[head] for head, key in _PROFILE_HEADS.items() if row.cells.get(head)
+        }
+        entries.append(Entry(row.cells["name"], roster if row.fault else file, row.fault, profile))
     return entries
-
-
-def _find_header(roster: Path, lines: list[str]) -> tuple[int, str, list[str]]:
-    """The line after the header, the delimiter that makes it one, and its column names."""
-    for index, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
-        for delimiter in ",;\t|":
-            heads = _heads(line.split(delimiter))
-            if set(heads) & set(_NAME_HEADS) and set(heads) & set(_PHOTO_HEADS):
-                # Split again, properly: a quoted heading may hold the delimiter.
-                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                return index + 1, delimiter, _heads(cells)
-    raise NightgateError(f'{roster} needs a header row with the columns "name" and "photo".')
-
-
-def _heads(cells: list[str]) -> list[str]:
-    return [re.sub(r"[\W_]", "", cell).casefold() for cell in cells]
-
-
-def _column(roster: Path, heads: list[str], wanted: tuple[str, ...]) -> int:
-    head = next((head for head in wanted if head in heads), wanted[0])
-    if heads.count(head) != 1:
-        raise NightgateError(f'{roster} needs exactly one "{head}" column.')
-    return heads.index(head)

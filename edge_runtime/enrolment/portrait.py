@@ -8,7 +8,7 @@ from PIL import Image
 
 from edge_runtime.faces.detect import Detector, Face
 from edge_runtime.faces.photos import UnreadableImage, read_photo
-from edge_runtime.faces.quality import MIN_WIDTH_PX, PHOTO_LIMITS, flaw
+from edge_runtime.faces.quality import MIN_WIDTH_PX, PHOTO_LIMITS, Limits, flaw
 from edge_runtime.picture import Picture
 from edge_runtime.reasons import Reason
 
@@ -24,7 +24,9 @@ class Refused(Exception):
         self.reason = reason
 
 
-def find_portrait(photo: Path | np.ndarray, detector: Detector) -> tuple[Picture, Face]:
+def find_portrait(
+    photo: Path | np.ndarray, detector: Detector, limits: Limits = PHOTO_LIMITS
+) -> tuple[Picture, Face]:
     """Raises `Refused` with the cause."""
     try:
         if isinstance(photo, np.ndarray):
@@ -43,7 +45,7 @@ def find_portrait(photo: Path | np.ndarray, detector: Detector) -> tuple[Picture
         raise Refused(Reason.NO_FACE)
     if len(faces) > 1:
         raise Refused(Reason.SEVERAL_FACES, f"found {len(faces)}; crop it to one")
-    reason = flaw(picture, faces[0], PHOTO_LIMITS)
+    reason = flaw(picture, faces[0], limits)
     if reason is Reason.TOO_SMALL:
         raise Refused(reason, f"{int(faces[0].width_px)} px wide, and needs {MIN_WIDTH_PX}")
     if reason:

@@ -1,6 +1,7 @@
 """A bundle, running."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import numpy as np
@@ -21,7 +22,8 @@ class Models:
     def __init__(
         self, bundle: Bundle, opener: Callable[[bytes, bool], Runner] = open_runner
     ) -> None:
-        self.manifest = bundle.manifest
+        self.manifest, self.signer = bundle.manifest, bundle.signer
+        self.worker = ThreadPoolExecutor(1)  # for a heavy translator; it starts on first use
         with ExitStack() as opened:
 
             def start(role: Role) -> Runner:
@@ -44,4 +46,5 @@ class Models:
         return encoder.embed(picture, face.landmarks_xy)
 
     def close(self) -> None:
+        self.worker.shutdown(cancel_futures=True)
         self._runners.close()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge_runtime.faces.align import TEMPLATE_XY, similarity
+from edge_runtime.faces.align import TEMPLATE_XY, aligned, similarity
 from edge_runtime.faces.detect import Face
 from edge_runtime.picture import Picture
 from edge_runtime.reasons import Reason
@@ -28,6 +28,11 @@ FRAME_LIMITS = Limits(min_eye_spacing=0.55, min_sharpness=0.52)
 PHOTO_LIMITS = Limits(min_eye_spacing=0.55, min_sharpness=0.6)
 
 
+def feature_tones(picture: Picture, face: Face) -> np.ndarray:
+    """The aligned face from brows to lips, as floats."""
+    return aligned(picture, face.landmarks_xy, _SIDE_PX)[_FEATURES].astype(np.float32)
+
+
 def flaw(picture: Picture, face: Face, limits: Limits = FRAME_LIMITS) -> Reason | None:
     """The first thing wrong with the face, or None."""
     points = face.landmarks_xy
@@ -40,8 +45,7 @@ def flaw(picture: Picture, face: Face, limits: Limits = FRAME_LIMITS) -> Reason 
     if (points < 0).any() or (points >= picture.grey.shape[::-1]).any():
         return Reason.CUT_OFF
 
-    to_crop = similarity(points, TEMPLATE_XY * _SIDE_PX)
-    tones = picture.crop_grey(to_crop, (_SIDE_PX, _SIDE_PX))[_FEATURES].astype(np.float32)
+    tones = feature_tones(picture, face)
     level, contrast = (float(x[0, 0]) for x in cv2.meanStdDev(tones))
     if level < _MIN_LEVEL or contrast < _MIN_CONTRAST or (tones > 250).mean() > _MAX_CLIPPED:
         return Reason.EXPOSURE

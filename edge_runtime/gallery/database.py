@@ -1,19 +1,21 @@
 """The SQLite file: its settings, migrations and transactions."""
 
+import json
 import sqlite3
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.errors import NightgateError, StorageUnavailable
 
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("[0-9]*.sql"))
 _BUSY_SEC = 10
 
 
 class Database:
-    """One connection. Use it from one thread at a time."""
+    """One connection, which threads take turns on."""
 
     def __init__(self, path: Path, create: bool = False) -> None:
         if create:
@@ -21,6 +23,7 @@ class Database:
         elif not path.is_file() or not path.stat().st_size:
             raise NightgateError(f"The database {path} is missing or empty. Restore a backup.")
         self.path = path
+        self._turn = threading.RLock()
         with self._reporting():
             self._connection = sqlite3.connect(
                 path, _BUSY_SEC, isolation_level=None, check_same_thread=False
@@ -35,21 +38,30 @@ class Database:
         self._migrate()
 
     def execute(self, statement: str, values: Sequence[Any] = ()) -> list[Any]:
-        with self._reporting():
+        with self._turn, self._reporting():
             return self._connection.execute(statement, values).fetchall()
 
     @contextmanager
     def transaction(self, write: bool = True) -> Iterator[None]:
         """All or nothing, and one consistent view. An inner block joins the outer one."""
-        if self._connection.in_transaction:
-            yield
-            return
-        self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-        try:
-            yield
-            self.execute("COMMIT")
-        finally:
-            self._connection.rollback()
+        with self._turn:
+            if self._connection.in_transaction:
+                yield
+                return
+            self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                yield
+                self.execute("COMMIT")
+            finally:
+                self._connection.rollback()
+
+    def fact(self, name: str) -> Any:
+        """None if it was never set."""
+        rows = self.execute("SELECT value FROM facts WHERE name = ?", (name,))
+        return json.loads(rows[0][0]) if rows else None
+
+    def set_fact(self, name: str, value: Any) -> None:
+        self.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
 
     def wipe_journal(self) -> None:
         """Empties the write-ahead log, which still holds pages as they were before a deletion."""
@@ -84,4 +96,5 @@ class Database:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            raise NightgateError(f"The database {self.path} failed: {error}.") from error
+            kind = StorageUnavailable if type(error) is sqlite3.OperationalError else NightgateError
+            raise kind(f"The database {self.path} failed: {error}.") from error

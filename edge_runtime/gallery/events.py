@@ -57,7 +57,7 @@ class EventLog:
             self._database.execute(
                 "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, text, chain.last_mac)
             )
-            self._prune(chain)
+            self._prune(chain, chain.last - self._keep)
             self._store(chain, authentic)
         return chain.last
 
@@ -68,7 +68,21 @@ class EventLog:
             "ORDER BY sequence DESC LIMIT ?3",
             (self._door, person_id, limit),
         )
-        return [Event(*row[:-1], json.loads(row[-1])) for row in reversed(rows)]  # type: ignore[call-arg]
+        return [_event(row) for row in reversed(rows)]
+
+    def all(self) -> Iterator[Event]:
+        return (_event(row[:-1]) for row in self._rows())
+
+    def expire(self, before: float) -> None:
+        """Removes the oldest events, up to the first one from `before` or later."""
+        with self._database.transaction():
+            chain, authentic = self._chain()
+            query = (
+                "SELECT sequence FROM events WHERE door = ? AND time >= ? ORDER BY sequence LIMIT 1"
+            )
+            kept = self._database.execute(query, (self._door, before))
+            self._prune(chain, kept[0][0] - 1 if kept else chain.last)
+            self._store(chain, authentic)
 
     def verify(self) -> int:
         """Raises if an event was changed, added or removed. Returns how many it checked."""
@@ -95,8 +109,8 @@ class EventLog:
             yield from page
             after = page[-1][1]
 
-    def _prune(self, chain: _Chain) -> None:
-        edge = (self._door, chain.last - self._keep)
+    def _prune(self, chain: _Chain, through: int) -> None:
+        edge = (self._door, through)
         query = "SELECT mac FROM events WHERE door = ? AND sequence = ?"
         for (mac,) in self._database.execute(query, edge):
             self._database.execute("DELETE FROM events WHERE door = ? AND sequence <= ?", edge)
@@ -117,3 +131,8 @@ class EventLog:
 
     def _mac(self, *values: object) -> bytes:
         return hmac.digest(self._key, json.dumps(values, default=bytes.hex).encode(), "sha256")
+
+
+def _event(row: Any) -> Event:
+    door, sequence, when, decision, reason, person_id, details = row
+    return Event(door, sequence, when, decision, reason, person_id, json.loads(details))

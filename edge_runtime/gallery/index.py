@@ -1,16 +1,19 @@
 """Every template in one matrix, kept in step with the database."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from edge_runtime.errors import NightgateError
 from edge_runtime.gallery.people import People, Person, Template, name_key
 
 
 class Index:
     """Disabled people stay in, so that they match themselves and not someone who looks alike."""
 
-    def __init__(self, people: People, space: str) -> None:
+    def __init__(self, people: People, space: str, reembed: Callable[[str], None]) -> None:
+        """`reembed` gives a person's photos their templates in this space."""
         self._people = people
+        self._reembed = reembed
         self.space = space
         self._sequence = 0
         self._by_id: dict[str, Person] = {}
@@ -47,6 +50,8 @@ class Index:
         changes = self._people.changed_since(self._sequence)
         if not changes:
             return
+        for person_id in self._people.lacking(self.space, self._sequence):
+            self._reembed(person_id)
         with self._people.database.transaction(write=False):
             for person_id in dict.fromkeys(person_id for _, person_id in changes):
                 self._remove(person_id)
@@ -55,11 +60,6 @@ class Index:
         self._sequence = changes[-1][0]
 
     def _add(self, person: Person, templates: list[Template]) -> None:
-        if len(templates) < person.photos:
-            raise NightgateError(
-                "This site's people were enrolled with another recogniser than the bundle's "
-                f"({self.space}). Use a bundle of their embedding space."
-            )
         self._by_id[person.id] = self._by_name[name_key(person.name)] = person
         self._rows[person.id] = []
         for template in templates:

@@ -8,7 +8,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from edge_runtime.errors import NightgateError
-from edge_runtime.files import write_atomically
+from edge_runtime.files import config_folder, write_atomically
 
 KEY_BYTES = 32
 _NONCE_BYTES = 12
@@ -34,14 +34,15 @@ class Cipher:
 
 class MasterKey:
     def __init__(self, secret: bytes) -> None:
+        self.secret = secret
         self.check, wrapping, self.events = (
             hmac.digest(secret, purpose, "sha256") for purpose in (b"check", b"people", b"events")
         )
         self.people = Cipher(wrapping)
 
     @classmethod
-    def create(cls, path: Path) -> "MasterKey":
-        secret = os.urandom(KEY_BYTES)
+    def create(cls, path: Path, secret: bytes | None = None) -> "MasterKey":
+        secret = secret or os.urandom(KEY_BYTES)
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(path, secret, mode=0o600)
         return cls(secret)
@@ -66,5 +67,4 @@ class MasterKey:
 
 
 def default_key_file(site_id: str) -> Path:
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    return config / "nightgate" / "keys" / f"{site_id}.key"
+    return config_folder() / "keys" / f"{site_id}.key"

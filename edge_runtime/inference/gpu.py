@@ -1,4 +1,4 @@
-"""The CUDA context, stream and graphs that every TensorRT runner shares."""
+"""The CUDA context that every TensorRT runner shares, and streams with CUDA graphs on them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,15 +19,13 @@ class Gpu:
                 "the 'cuda' extra: pip install '.[tensorrt,cuda]'."
             ) from error
         self.cuda: Any = pycuda.driver
-        self._graphs: Any = driver  # pycuda has no CUDA graphs
+        self.graphs: Any = driver  # pycuda has no CUDA graphs
         with self._reporting():
             self.cuda.init()
             device = self.cuda.Device(0)
             self.name = "{} (SM {}.{})".format(device.name(), *device.compute_capability())
             # TensorRT works in the primary context.
             self._context = device.retain_primary_context()
-        with self.active():
-            self.stream = self.cuda.Stream()
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -38,6 +36,21 @@ class Gpu:
                 yield
             finally:
                 self.cuda.Context.pop()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except self.cuda.Error as error:
+            raise NightgateError(f"GPU error: {error}. Check the driver.") from error
+
+
+class Lane:
+    """One runner's stream, so that a slow translator does not hold up the detector."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self.stream = gpu.cuda.Stream()
+        self._graphs = gpu.graphs
 
     def record(self, enqueue: Callable[[], None]) -> Any:
         """A CUDA graph of what `enqueue` puts on the stream."""
@@ -58,13 +71,6 @@ class Gpu:
 
     def discard(self, launchable: Any) -> None:
         _checked(self._graphs.cuGraphExecDestroy(launchable))
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except self.cuda.Error as error:
-            raise NightgateError(f"GPU error: {error}. Check the driver.") from error
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from edge_runtime.errors import NightgateError
-from edge_runtime.inference.gpu import Gpu, open_gpu
+from edge_runtime.inference.gpu import Gpu, Lane, open_gpu
 from edge_runtime.inference.runner import Call, Runner, Shape
 from edge_runtime.inference.tensorrt_engine import cached_plan, import_tensorrt, tensorrt_logger
 
@@ -18,6 +18,7 @@ class TensorRtRunner(Runner):
         trt = import_tensorrt()
         self._gpu = open_gpu()
         with self._gpu.active():
+            self._lane = Lane(self._gpu)
             plan = cached_plan(graph, self._gpu.name, engines)
             self._runtime = trt.Runtime(tensorrt_logger())
             self._engine = self._runtime.deserialize_cuda_engine(plan)
@@ -29,7 +30,7 @@ class TensorRtRunner(Runner):
 
     def _prepare(self, shape: Shape) -> Call:
         with self._gpu.active():
-            return _RecordedCall(self._gpu, self._engine, shape)
+            return _RecordedCall(self._gpu, self._lane, self._engine, shape)
 
     def _release(self, call: Call) -> None:
         assert isinstance(call, _RecordedCall)
@@ -45,12 +46,12 @@ class TensorRtRunner(Runner):
 class _RecordedCall:
     """Copy in, run and copy out at one shape. A CUDA graph fixes its context and addresses."""
 
-    def __init__(self, gpu: Gpu, engine: Any, shape: Shape) -> None:
+    def __init__(self, gpu: Gpu, lane: Lane, engine: Any, shape: Shape) -> None:
         trt, cuda = import_tensorrt(), gpu.cuda
         names = [engine.get_tensor_name(i) for i in range(engine.num_io_tensors)]
         by_mode = {engine.get_tensor_mode(name): name for name in names}
         source, result = by_mode[trt.TensorIOMode.INPUT], by_mode[trt.TensorIOMode.OUTPUT]
-        self._gpu = gpu
+        self._gpu, self._lane = gpu, lane
         self._context = _new_context(engine)
         if not self._context.set_input_shape(source, shape):
             raise NightgateError(f"TensorRT cannot run shape {shape}.")
@@ -65,24 +66,24 @@ class _RecordedCall:
 
         # The first run at a shape allocates and compiles, which a recording must not.
         self._enqueue()
-        gpu.stream.synchronize()
-        self._launchable = gpu.record(self._enqueue)
+        lane.stream.synchronize()
+        self._launchable = lane.record(self._enqueue)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         np.copyto(self._source, batch)
         with self._gpu.active():
-            self._gpu.replay(self._launchable)
+            self._lane.replay(self._launchable)
         return np.array(self._result)
 
     def _enqueue(self) -> None:
-        cuda, stream = self._gpu.cuda, self._gpu.stream
+        cuda, stream = self._gpu.cuda, self._lane.stream
         cuda.memcpy_htod_async(self._device_source, self._source, stream)
         if not self._context.execute_async_v3(stream.handle):
             raise NightgateError("TensorRT failed to run an engine; its log above has the cause.")
         cuda.memcpy_dtoh_async(self._result, self._device_result, stream)
 
     def free(self) -> None:
-        self._gpu.discard(self._launchable)
+        self._lane.discard(self._launchable)
         self._device_source.free()
         self._device_result.free()
         del self._context, self._source, self._result

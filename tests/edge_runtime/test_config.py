@@ -1,7 +1,8 @@
 import pytest
 
 from edge_runtime import NightgateError, Site
-from edge_runtime.config import Config, read_config, render_config
+from edge_runtime.config import Config
+from edge_runtime.config_file import read_config, render_config
 
 
 @pytest.mark.parametrize(("mark", "newline"), [("", "\n"), ("\ufeff", "\r\n")])

@@ -47,6 +47,8 @@ def test_a_whole_day_and_no_command_opens_a_connection(tmp_path, night_video):
     run("people", *site, "delete", NAME)
     assert [each["person"] for each in run("events", *site)] == [None, None]
     assert run("events", "--verify", *site) == [{"verified": 2}]
+    assert run("report", *site)[0]["reasons"] == {"matched": 1, "disabled": 1}
+    run("bench", "--frames", 10, *site)
     findings = {each["check"]: each["status"] for each in run("doctor", "--json")}
     assert findings["OpenVINO"] == findings["RTSP H.265"] == "ok"
     assert not re.findall(".*AF_INET.*", log.read_text())

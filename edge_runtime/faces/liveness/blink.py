@@ -26,14 +26,13 @@ class BlinkCue:
         self._recent.append(patch)
         for earlier in reversed(self._recent):
             lag_sec = patch.time_sec - earlier.time_sec
-            if lag_sec >= _MIN_LAG_SEC:
+            same_light = abs(patch.log_level - earlier.log_level) <= _MAX_LIGHT_STEP
+            if lag_sec >= _MIN_LAG_SEC and same_light:
                 return lag_sec <= _MAX_LAG_SEC and _only_eyes_differ(earlier, patch)
         return False
 
 
 def _only_eyes_differ(earlier: Patch, later: Patch) -> bool:
-    if abs(later.log_level - earlier.log_level) > _MAX_LIGHT_STEP:
-        return False
     eyes_xy, nose_xy = earlier.landmarks_xy[:2], earlier.landmarks_xy[2]
     lids = oval(eyes_xy[0], 9, 6.5) | oval(eyes_xy[1], 9, 6.5)
     rest = earlier.outline(4) & ~lids & (earlier.mouth_xy[1] - 7 > Y)

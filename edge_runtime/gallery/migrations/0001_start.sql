@@ -16,7 +16,7 @@ CREATE TABLE changes (
 CREATE TABLE people (
     id TEXT PRIMARY KEY,
     sealed_key BLOB NOT NULL,
-    sealed_name BLOB NOT NULL,
+    sealed_details BLOB NOT NULL,  -- JSON: name, groups, dates and card
     enabled INTEGER NOT NULL DEFAULT 1
 );
 
@@ -33,6 +33,12 @@ CREATE TABLE templates (
     space TEXT NOT NULL,
     sealed_vector BLOB NOT NULL,
     PRIMARY KEY (photo, space)
+);
+
+-- What the site has measured or been told, as JSON: calibrations and lockdown.
+CREATE TABLE facts (
+    name TEXT PRIMARY KEY,
+    value TEXT NOT NULL
 );
 
 CREATE TABLE events (

@@ -75,3 +75,35 @@ def test_a_grant_needs_agreement_and_life_and_looks_are_bounded(runs, period_sec
         assert len(named) >= AGREEING_LOOKS
         assert set(named) == {verdict.person.id}
         assert looks[-1] == (verdict, True)
+
+
+@settings(derandomize=True, max_examples=500, database=None)
+@given(
+    st.lists(
+        st.builds(
+            Observation,
+            time_sec=st.floats(0, 8) | st.just(float("nan")),
+            flaw=st.sampled_from([None, None, None, Reason.STALE]),
+            match=st.sampled_from([ANN, ANN, ANN, BOB, OFF, NOBODY, None]),
+            live=st.booleans(),
+            missing=st.sampled_from([None, None, Reason.NO_LIGHT_RESPONSE]),
+        ),
+        min_size=8,
+    ),
+    st.booleans(),
+)
+def test_no_sequence_at_all_grants_to_the_unmatched_disabled_or_unproven(observations, in_order):
+    attempt, start = Attempt(), [Observation(0, match=ANN)] * 3
+    for seen in start + sorted(observations, key=lambda each: each.time_sec * in_order):
+        if verdict := attempt.observe(seen):
+            if verdict.reason is Reason.MATCHED:
+                assert (verdict, seen.match, seen.live, seen.missing, seen.flaw) == (
+                    ANN,
+                    ANN,
+                    True,
+                    None,
+                    None,
+                )
+                assert seen.time_sec <= 5
+            return
+    assert attempt.end().reason is not Reason.MATCHED

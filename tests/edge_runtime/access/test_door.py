@@ -13,8 +13,7 @@ from edge_runtime import NightgateError, Site
 from edge_runtime.capture.frame import Frame
 from edge_runtime.picture import Picture
 from edge_runtime.samples import HOPPER
-
-SMALL = (320, 320)
+from tests.support.doors import SMALL, configure
 
 
 def outcomes(decisions):
@@ -105,6 +104,7 @@ def test_no_grant_without_its_event(enrolled, collins):
 def test_only_daylight_colour_skips_the_night_encoder(
     enrolled, collins, monkeypatch, tint, encoder
 ):
+    configure(enrolled, "[access]\nguard_against_screens = false")
     unused = "night_encoder" if encoder == "photo" else "photo_encoder"
     monkeypatch.setattr(enrolled.models, unused, None)
     door, decisions = enrolled.door(), []

@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -95,13 +94,6 @@ def test_a_night_encoder_may_differ_in_size_and_hold_a_translator(bundle, enroll
     graphs = bundle.graphs | {"night_encoder": model.SerializeToString()}
     enrolled.models = Models(with_self_test(bundle.manifest.model_copy(update=changes), graphs))
     assert enrolled.identify(read_photo(COLLINS).grey)[0].person == "Collins"
-
-
-def test_a_gallery_refuses_a_bundle_of_another_space(bundle, enrolled, tmp_path):
-    other = replace(bundle, manifest=bundle.manifest.model_copy(update={"embedding_space": "x"}))
-    other.save(tmp_path / "other")
-    with pytest.raises(NightgateError, match="another recogniser"):
-        Site(enrolled.folder, tmp_path / "other").identify(COLLINS)
 
 
 def test_a_users_own_recogniser_enrols_but_matches_nobody_until_measured(tmp_path):

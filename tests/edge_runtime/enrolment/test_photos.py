@@ -106,5 +106,5 @@ def test_an_unusable_name_is_refused(site, name):
 
 
 def test_the_stored_photo_is_enough_to_enrol_from_again(enrolled):
-    (jpeg,) = enrolled.people.photos(enrolled.people.find("Collins").id)
+    (jpeg,) = enrolled.people.photos(enrolled.people.find("Collins").id).values()
     assert enrolled.identify(read_photo(io.BytesIO(jpeg)).rgb())[0].score > 0.95

@@ -1,0 +1,1 @@
+"""NIR-VIS data sets: their layouts, their splits, and their aligned faces."""

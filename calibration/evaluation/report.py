@@ -1,0 +1,62 @@
+"""Writes an evaluation as JSON and as one self-contained HTML page."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from calibration.evaluation.evaluate import Evaluation
+from calibration.evaluation.grid import image_grid
+from calibration.evaluation.tables import caveats, tables
+from calibration.metrics import Scores
+from calibration.page import Page
+from edge_runtime.files import write_atomically
+
+
+def write_report(evaluation: Evaluation, folder: Path) -> Path:
+    summary = evaluation.summary()
+    write_atomically(folder / "results.json", json.dumps(summary, indent=1).encode())
+    page = Page(f"Evaluation on {summary['data']}")
+    for note in caveats(summary):
+        page.note(note)
+    for table in tables(summary):
+        page.table(*table)
+    where = f"fold {next(iter(evaluation.folds))}, {summary['night']}"
+    page.picture(f"ROC and CMC ({where})", _curves(evaluation.scores))
+    page.picture(f"Scores ({where})", _histograms(evaluation.scores))
+    page.picture(f"Faces ({where})", image_grid(evaluation.faces))
+    if summary["failures"]:
+        page.table(
+            "Not acquired", ["File", "Cause"], [list(x) for x in summary["failures"].items()]
+        )
+    page.write(folder / "report.html")
+    return folder / "report.html"
+
+
+def _curves(rows: dict[str, Scores]) -> Figure:
+    figure = Figure((11, 4), layout="constrained")
+    roc, cmc = figure.subplots(1, 2)
+    for name, scores in rows.items():
+        falling = np.geomspace(1, len(scores.impostor), 400).astype(int)
+        roc.semilogx(*scores.roc(scores.impostor[-falling]), label=name)
+        cmc.plot(np.arange(len(curve := scores.cmc())) + 1, curve, marker=".")
+    roc.set(xlabel="False accept rate", ylabel="True accept rate")
+    cmc.set(xlabel="Rank", ylabel="Identified")
+    cmc.xaxis.get_major_locator().set_params(integer=True)
+    roc.legend()
+    for axes in (roc, cmc):
+        axes.grid(alpha=0.3)
+    return figure
+
+
+def _histograms(rows: dict[str, Scores]) -> Figure:
+    figure = Figure((11, 2.8), layout="constrained")
+    grid = figure.subplots(1, len(rows), sharey=True, squeeze=False)[0]
+    for axes, (name, scores) in zip(grid, rows.items(), strict=True):
+        for label, values in (("others", scores.impostor), ("same person", scores.genuine)):
+            counts, edges = np.histogram(values[np.isfinite(values)], 70, (-0.4, 1))
+            axes.stairs(counts / max(counts.sum(), 1), edges, fill=True, alpha=0.6, label=label)
+        axes.set(title=name, xlabel="Cosine")
+    grid[0].legend()
+    return figure

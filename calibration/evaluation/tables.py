@@ -1,0 +1,70 @@
+"""An evaluation's figures as tables of text, for the terminal and the report alike."""
+
+from typing import Any
+
+Table = tuple[str, list[str], list[list[str]]]  # title, headings, rows
+
+_RATES = {
+    "rank1": "Rank-1",
+    "tar_1%": "TAR at 1%",
+    "tar_0.1%": "TAR at 0.1%",
+    "tar_0.01%": "TAR at 0.01%",
+    "eer": "EER",
+    "fnir": "FNIR",
+    "failure_to_acquire": "Not acquired",
+}
+
+
+def tables(summary: dict[str, Any]) -> list[Table]:
+    number, first = next(iter(summary["folds"].items()))
+    several = len(summary["folds"]) > 1
+    night = "Simulated night" if summary["night"] == "simulated" else "Real NIR"
+
+    def cell(row: str, key: str) -> str:
+        mean, std = (summary["rows"][row][part][key] for part in ("mean", "std"))
+        if std is not None:
+            return f"{100 * mean:.2f} ± {100 * std:.2f}"
+        ends = first[row]["interval"].get(key)
+        return f"{100 * mean:.2f}" + (f" ({100 * ends[0]:.1f}-{100 * ends[1]:.1f})" if ends else "")
+
+    spread = f"± over {len(summary['folds'])} folds" if several else "95% intervals by person"
+    title = f"{night}, in %; {spread}; FNIR at FPIR {100 * summary['fpir']:g}%"
+    found = [(title, ["", *_RATES.values()], [[r, *(cell(r, k) for k in _RATES)] for r in first])]
+
+    if checks := {
+        row: figures["real_nir"] for row, figures in first.items() if "real_nir" in figures
+    }:
+        headings = ["", "Strangers' mean", "Deviation", "Highest", "NIR-to-NIR d'"]
+        rows = [[row, *(f"{x:.3f}" for x in each.values())] for row, each in checks.items()]
+        found.append((f"Real NIR strangers against fold {number}'s gallery", headings, rows))
+    if grouped := [
+        [label, row, str(rates["probes"]), *(f"{100 * rates[key]:.2f}" for key in _RATES)]
+        for row, figures in first.items()
+        for label, rates in figures.get("groups", {}).items()
+    ]:
+        title = f"{night} by group, fold {number}, in %, each at its own thresholds"
+        grouped.sort(key=lambda cells: cells[0])
+        found.append((title, ["Group", "", "Probes", *_RATES.values()], grouped))
+    return found
+
+
+def caveats(summary: dict[str, Any]) -> list[str]:
+    notes = []
+    if summary["night"] == "simulated":
+        notes.append(
+            "The probes are simulated from colour photos. A gain here may not hold on real NIR."
+        )
+    if summary["trained_on_simulation"]:
+        notes.append("The translator was trained on simulated night.")
+    if len(summary["rows"]) == 1:
+        notes.append("There is no translator, so there is no translation or fusion to compare.")
+    count = min(
+        r["impostor_comparisons"] for fold in summary["folds"].values() for r in fold.values()
+    )
+    if count < 300_000:
+        notes.append(
+            f"With {count} impostor scores, rates under {3000 / count:.2g}% false are rough."
+        )
+    if summary["failures"]:
+        notes.append(f"{len(summary['failures'])} images could not be used, and count as failures.")
+    return notes

@@ -1,0 +1,46 @@
+"""Saves frames of a consenting person, in the layout that training and calibration read."""
+
+import io
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from PIL import Image
+
+from edge_runtime import Site
+from edge_runtime.errors import NightgateError
+from edge_runtime.faces.photos import read_photo
+from edge_runtime.faces.quality import in_colour
+from edge_runtime.files import write_atomically
+from edge_runtime.gallery.people import tidy_name
+from edge_runtime.service.watch import one_face
+
+
+def record(
+    site: Site, name: str, out: Path, source: str | None, duration_sec: float
+) -> Iterator[Path]:
+    """Each file as it is written. An enrolled person's colour photos go in too."""
+    person = site.index.named(name)
+    name = person.name if person else tidy_name(name)
+    if "/" in name or name.startswith("."):
+        raise NightgateError(
+            "The name becomes a folder's, so it cannot hold / or start with a dot."
+        )
+    take, saved = uuid.uuid4().hex[:8], 0
+    for picture, face in one_face(site, source, duration_sec):
+        colour = in_colour(picture, face)
+        path = out / name / ("vis" if colour else "nir") / f"frame-{take}-{saved:04d}.png"
+        Image.fromarray(picture.rgb() if colour else picture.grey).save(png := io.BytesIO(), "PNG")
+        write_atomically(path, png.getvalue(), mode=0o600)
+        saved += 1
+        yield path
+    if not saved:
+        raise NightgateError("No frame showed exactly one usable face.")
+    for photo, jpeg in site.people.photos(person.id).items() if person else ():
+        picture = read_photo(io.BytesIO(jpeg))
+        if any(in_colour(picture, face) for face in site.models.detector.detect(picture)):
+            # Named to sort first, since a person's first photo is the one that a gallery takes.
+            write_atomically(
+                path := out / name / "vis" / f"enrolled-{photo[:8]}.jpg", jpeg, mode=0o600
+            )
+            yield path

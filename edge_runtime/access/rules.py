@@ -1,0 +1,36 @@
+"""A site's settings and state, as the questions that the door asks of them."""
+
+from edge_runtime.access import policy
+from edge_runtime.access.clock import Clock
+from edge_runtime.config import Config
+from edge_runtime.gallery.database import Database
+from edge_runtime.gallery.people import Person
+from edge_runtime.links.cards import card_bits
+from edge_runtime.reasons import Reason
+
+LOCKDOWN_FACT = "lockdown"
+
+
+class Rules:
+    def __init__(self, config: Config, database: Database, clock: Clock) -> None:
+        self.config = config
+        self.clock = clock
+        self.pace = policy.Pace(config.policy)
+        self._database = database
+
+    def missing_proof(self, colour: bool, driven: bool, answered: bool) -> Reason | None:
+        """What a live-looking face still needs. `driven` is whether we drive an illuminator."""
+        config = self.config
+        if answered or (config.osdp.device and config.osdp.second_factor):
+            return None
+        if (colour or config.camera.sees_visible) and config.access.guard_against_screens:
+            return Reason.NEEDS_SECOND_FACTOR
+        return Reason.NO_LIGHT_RESPONSE if driven and not colour else None
+
+    def refusal(self, person: Person, time_sec: float) -> Reason | None:
+        lockdown = bool(self._database.fact(LOCKDOWN_FACT))
+        if reason := policy.refusal(self.config.policy, person, self.clock.now(), lockdown):
+            return reason
+        if self.config.osdp.device and card_bits(person.profile, self.config.osdp) is None:
+            return Reason.NO_CARD
+        return Reason.COOLDOWN if self.pace.cooling(person, time_sec) else None

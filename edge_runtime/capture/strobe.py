@@ -1,0 +1,64 @@
+"""Tells lit frames from unlit ones at any cadence, and takes the ambient light out of the lit."""
+
+from collections import deque
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from edge_runtime.capture.frame import Frame
+from edge_runtime.picture import Picture
+
+_HISTORY = 9
+_MIN_JUMPS = 3
+_JUMP = 0.2  # of the lit level, where the light falls
+_MAX_PAIR_SEC = 0.11
+_GAMMA = 2.2
+_LINEAR = ((np.arange(256) / 255) ** _GAMMA).astype(np.float32)
+
+
+def thumbnail(grey: np.ndarray) -> np.ndarray:
+    """32x24 floats. Sampled before it is averaged, so that a large frame costs no more."""
+    sampled = cv2.resize(grey, (128, 96), interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(sampled, (32, 24), interpolation=cv2.INTER_AREA).astype(np.float32)
+
+
+class Strobe:
+    def __init__(self) -> None:
+        self._thumbnails: deque[np.ndarray] = deque(maxlen=_HISTORY)
+        self._unlit: Frame | None = None
+
+    def lit(self, frame: Frame) -> Frame | None:
+        """None for an unlit frame. Where frames do not alternate, every frame counts as lit."""
+        self._thumbnails.append(thumbnail(frame.picture.grey))
+        recent = np.stack(self._thumbnails).reshape(len(self._thumbnails), -1)
+        # Only the cells that vary most are weighed, so that a bright window cannot hide the strobe.
+        swing = np.abs(np.diff(recent, axis=0)).sum(0)
+        levels = recent[:, swing >= np.quantile(swing, 0.95)].mean(1)
+        jumps = np.abs(np.diff(levels)) > max(
+            _JUMP * levels.max(), (levels.max() - levels.min()) / 2, 8
+        )
+        if jumps.sum() < _MIN_JUMPS:
+            self._unlit = None
+            return frame
+        if levels[-1] < (levels.max() + levels.min()) / 2:
+            self._unlit = frame
+            return None
+        pair = self._unlit
+        fits = pair and pair.picture.grey.shape == frame.picture.grey.shape
+        if pair and fits and frame.time_sec - pair.time_sec <= _MAX_PAIR_SEC:
+            return replace(frame, ambient=pair.picture.grey)
+        return frame
+
+
+def without_ambient(lit: np.ndarray, unlit: np.ndarray, box_xywh: np.ndarray) -> Picture:
+    """The illuminator's share of the light, brought back to the face's level."""
+    both = cv2.LUT(lit, _LINEAR)
+    own = np.maximum(both - cv2.LUT(unlit, _LINEAR), 0)
+    x, y, width, height = np.maximum(box_xywh, 0).astype(int)
+    face = np.s_[y : y + height + 1, x : x + width + 1]
+    share = float(own[face].sum() / (both[face].sum() + 1e-9))
+    # With little ambient light there is no gain, and with little of ours only noise is left.
+    if not 0.25 < share < 0.95:
+        return Picture(lit)
+    return Picture(cv2.convertScaleAbs(cv2.pow(own / share, 1 / _GAMMA), alpha=255))

@@ -1,0 +1,52 @@
+"""What is known of a person besides their name and face."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from edge_runtime.errors import NightgateError, explain
+
+
+class Profile(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    groups: tuple[str, ...] = ()
+    valid_from: date | None = None
+    valid_until: date | None = None  # the last day
+    employee_id: str | None = Field(default=None, max_length=100)
+    facility_code: int | None = Field(default=None, ge=0, lt=2**32)
+    card_number: int | None = Field(default=None, ge=0, lt=2**128)
+
+    def changed(self, changes: Mapping[str, Any]) -> "Profile":
+        """Values may be text, as typed. Empty text clears a field."""
+        fields = {key: value for key, value in {**dict(self), **changes}.items() if value != ""}
+        try:
+            return Profile(**fields)
+        except ValidationError as error:
+            raise NightgateError(explain(error)) from error
+
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _split(cls, groups: Any) -> Any:
+        names = re.split("[,;|]", groups) if isinstance(groups, str) else groups
+        return tuple(sorted({group_key(name) for name in names} - {""}))
+
+    @field_validator("valid_from", "valid_until", mode="before")
+    @classmethod
+    def _year_first(cls, day: Any) -> Any:
+        if not isinstance(day, str):
+            return day
+        parts = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]0?0:00(?::00)?)?", day.strip())
+        if parts is None:
+            raise ValueError(f"write {day!r} as YYYY-MM-DD, so that day and month cannot swap")
+        return date(*map(int, parts.groups()))
+
+
+def group_key(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+NO_PROFILE = Profile()

@@ -1,0 +1,1 @@
+"""GPIO, PWM and camera controls: the lock and the light."""

@@ -1,0 +1,1 @@
+"""Changing what a site runs: bundles, the systemd service, and backups."""

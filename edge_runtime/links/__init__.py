@@ -1,0 +1,1 @@
+"""Other systems that hear of decisions: an access panel, and a webhook."""

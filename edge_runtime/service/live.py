@@ -1,0 +1,158 @@
+"""A door on a camera: the one process that holds the camera and the outputs."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from edge_runtime.access.door import Decision
+from edge_runtime.capture.frame import Frame
+from edge_runtime.capture.sources import Source
+from edge_runtime.errors import NightgateError, StorageUnavailable
+from edge_runtime.faces.track import LOST_AFTER_SEC
+from edge_runtime.files import exclusively
+from edge_runtime.layout import ACTIVE, RUN
+from edge_runtime.service import control
+from edge_runtime.service.desk import Desk
+from edge_runtime.service.health import PictureHealth
+from edge_runtime.service.lighting import Lighting
+from edge_runtime.service.outputs import Outputs
+from edge_runtime.service.systemd import notify
+
+if TYPE_CHECKING:
+    from edge_runtime.site import Site
+
+log = logging.getLogger(__name__)
+_BEAT_SEC, _EXPIRE_EVERY_SEC = 0.5, 3600
+_FIXED_AT_START = ("camera", "door", "illuminator", "osdp", "webhook", "metrics")
+
+
+class LiveDoor:
+    def __init__(self, site: "Site", source: Source, shadow: bool, stack: ExitStack) -> None:
+        stack.enter_context(
+            exclusively(site.folder / RUN / "door.lock", "A door is already running")
+        )
+        if not shadow and not site.trusts_bundle():
+            log.warning("The site's owner did not sign this bundle, so it drives no output.")
+            shadow = True
+        self.site, self._shadow = site, shadow
+        self.door, self.bundle = site.door(shadow), site.bundle_folder.resolve()
+        self.frames = 0
+        self.trial_fault: str | None = None
+        self._engine = site  # whose models and rules `door` runs
+        self._stepping = threading.Lock()
+        self._picture = PictureHealth()
+        self._storage_failed = False
+        self._state, self._prompts = "starting", set[str]()
+        self._beat_at = self._expired_at = -float("inf")
+        self._lighting = Lighting(site.config, source, stack)
+        self.outputs = Outputs(site, stack, armed=not shadow)
+        stack.callback(self._retire)
+        desk = Desk(self)
+        stack.enter_context(control.serving(site.folder, desk.answer, desk.hung_up))
+
+    def step(self, frame: Frame | None) -> Iterator[Decision]:
+        """`frame` is None while the camera keeps us waiting."""
+        started = time.monotonic()
+        with self._stepping:
+            decisions = self._decide(frame and self._lighting.marked(frame), started)
+        if frame:
+            self.frames += 1
+            self._picture.see(frame.picture.grey, started)
+            self._prompt()
+            if self.outputs.metrics:
+                self.outputs.metrics.frames.observe(time.monotonic() - started)
+        if started - self._beat_at > _BEAT_SEC:
+            self._beat(started)
+        return iter(decisions)
+
+    def health(self) -> dict[str, Any]:
+        state = self._picture.state(time.monotonic())
+        if state == "ok" and self._engine.clock.now() is None:
+            state = "clock"
+        lock, panel = self.outputs.lock, self.outputs.panel
+        return {
+            "state": "storage" if self._storage_failed else state,
+            "frames": self.frames,
+            "bundle": self.bundle.name,
+            "shadow": self._shadow,
+            "lockdown": self.site.lockdown,
+            "door_open": lock.is_open if lock and self.site.config.door.contact_line >= 0 else None,
+            "panel_online": panel.online if panel else None,
+        }
+
+    def replace_door(self, bundle: Path) -> None:
+        """Reads the settings and the bundle again, while the old ones serve, and then swaps."""
+        fresh = type(self.site)(self.site.folder, bundle.resolve())
+        try:
+            old, new = self.site.config, fresh.config
+            if changed := [x for x in _FIXED_AT_START if getattr(old, x) != getattr(new, x)]:
+                raise NightgateError(f"[{changed[0]}] in site.toml changed. Restart the door.")
+            if not self._shadow and not fresh.trusts_bundle():
+                raise NightgateError("The site's owner did not sign this bundle.")
+            fresh.clock = self._engine.clock
+            door = fresh.door(self._shadow)
+        except BaseException:
+            fresh.close()
+            raise
+        with self._stepping:
+            self._retire()
+            self._engine, self.door, self.bundle = fresh, door, bundle.resolve()
+            self.trial_fault = None
+
+    def _decide(self, frame: Frame | None, now: float) -> list[Decision]:
+        decisions: list[Decision] = []
+        try:
+            if self.trial_fault:
+                return []
+            if frame:
+                decisions = self.door.step(frame)
+            elif now - self._picture.frame_sec > LOST_AFTER_SEC:
+                decisions = self.door.end_attempts()
+        except StorageUnavailable as error:
+            # No event, no grant. Attempts go on, so the door is back as soon as the disk is.
+            if not self._storage_failed:
+                log.error("%s Nobody is admitted until events can be written.", error)
+            self._storage_failed = True
+        except NightgateError as error:
+            if self.bundle == (self.site.folder / ACTIVE).resolve() or self._engine is self.site:
+                raise
+            self.trial_fault = str(error)
+        for made in decisions:
+            self._storage_failed = False
+            self.outputs.act(made)
+        if frame:
+            self._lighting.follow(frame, self.door)
+        return decisions
+
+    def _prompt(self) -> None:
+        shown = {sighting.prompt for sighting in self.door.sightings if sighting.prompt}
+        for prompt in shown - self._prompts:
+            log.info("%s.", prompt)
+            if self.outputs.lock:
+                self.outputs.lock.signal("prompt")
+        self._prompts = self._prompts | shown if self.door.sightings else set()
+
+    def _beat(self, now: float) -> None:
+        self._beat_at, state = now, self.health()["state"]
+        if state != self._state:
+            log.info("Health: %s.", state)
+            self._state = state
+        if self.outputs.lock:
+            self.outputs.lock.check()
+        if self.outputs.metrics:
+            self.outputs.metrics.health.state(state)
+        notify(f"READY=1\nWATCHDOG=1\nSTATUS={state}")
+        if now - self._expired_at > _EXPIRE_EVERY_SEC:
+            self._expired_at = now
+            with suppress(StorageUnavailable):
+                self._engine.expire_events()
+
+    def _retire(self) -> None:
+        with suppress(NightgateError):
+            self.door.end_attempts()
+        if self._engine is not self.site:
+            self._engine.close()

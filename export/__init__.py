@@ -1,0 +1,1 @@
+"""From checkpoints to bundles, and from bundles to doors."""

@@ -1,0 +1,132 @@
+"""From a run or a bundle to a signed bundle that has passed its accuracy gate."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from calibration.impostors import carried_over
+from edge_runtime.bundle.manifest import ImpostorsBySpectra, Precision
+from edge_runtime.bundle.signing import sign
+from edge_runtime.bundle.store import Bundle
+from edge_runtime.errors import NightgateError
+from edge_runtime.faces.models import Models
+from export.evidence import Evidence, gather
+from export.gate import Check, Gate
+from export.lower import lower
+from export.owner import owner_key
+from export.precision import layers_at_fault
+
+log = logging.getLogger(__name__)
+Wanted = Literal["auto", "student", "full", "none"]
+
+
+@dataclass(frozen=True)
+class Order:
+    out: Path
+    precision: Precision = "fp32"
+    translator: Wanted = "auto"
+    calibration: Path | None = None
+    check: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.out.exists():
+            raise NightgateError(f"{self.out} exists. Choose a new --out.")
+
+
+def export_bundle(base: Bundle, order: Order) -> dict[str, Any]:
+    """Lowers and signs a bundle as it is, with or without a translator."""
+    if order.translator != "auto" and (order.translator != "none" or base.manifest.translator):
+        raise NightgateError("To choose a translator, export a training run.")
+    if order.precision == "int8" and not order.calibration:
+        raise NightgateError("INT8 needs --calibration: frames or video from the door's camera.")
+    evidence = gather(models := Models(base), order.calibration, order.check, None)
+    return _finish(models, base, order, evidence, "The bundle's own.", None)
+
+
+def export_run(path: Path, order: Order) -> dict[str, Any]:
+    from export.from_torch import fused_in_torch  # these three need torch
+    from export.translator import choose, with_translator
+    from train.run import Run
+
+    run = Run.load(path)
+    checkpoint = path if path.is_file() else None
+    base = Bundle.load(run.bundle_folder)
+    dataset = run.data.read() if Path(run.data.root).is_dir() else None
+    if dataset is None and (order.translator == "auto" or not order.calibration):
+        raise NightgateError(
+            f"The run's data is no longer at {run.data.root}. "
+            "Put it back, or name both a --translator and --calibration frames."
+        )
+    fold = dataset.fold(run.fold) if dataset else None
+    choice = choose(run, order.translator, fold.validation if fold else None, checkpoint)
+    reference, in_torch = base, None
+    if choice.stage:
+        network = run.network(choice.stage, checkpoint)
+        reference = with_translator(base, run, choice.stage, network)
+        in_torch = fused_in_torch(network, base.graphs["photo_encoder"])
+    evidence = gather(models := Models(base), order.calibration, order.check, fold)
+    return _finish(models, reference, order, evidence, choice.why, in_torch)
+
+
+def _finish(
+    base: Models,
+    reference: Bundle,
+    order: Order,
+    evidence: Evidence,
+    why: str,
+    in_torch: Callable[[np.ndarray], np.ndarray] | None,
+) -> dict[str, Any]:
+    """`base` runs the night encoder that the manifest's impostor statistics were measured on."""
+    if set(reference.manifest.precision.values()) != {"fp32"}:
+        raise NightgateError("This bundle is not FP32. Export from the one that it was made from.")
+    gate = Gate(Models(reference), evidence.check)
+    bundle, lowered = lower(reference, order.precision, evidence.calibration)
+    candidate = Models(bundle)
+    checks = ([gate.against_torch(in_torch)] if in_torch else []) + gate.checks(candidate)
+    if failed := [check for check in checks if not check.passed]:
+        raise NightgateError(_failure(failed, reference, bundle, gate))
+
+    results = {
+        "precision": order.precision,
+        "translator": bundle.manifest.translator and bundle.manifest.translator.method,
+        "why": why,
+        "night": evidence.night,
+        "faces": len(gate.people),
+        "checks": [check.fields() for check in checks],
+        "kept_float": {role: each.kept_float for role, each in lowered.items()},
+    }
+    impostors = _impostors(base, candidate, gate, evidence)
+    manifest = bundle.manifest.model_copy(update={"impostors": impostors, "accuracy_gate": results})
+    key = owner_key()
+    replace(bundle, manifest=manifest).save(order.out, lambda text: sign(key, text))
+    return results
+
+
+def _impostors(base: Models, new: Models, gate: Gate, evidence: Evidence) -> ImpostorsBySpectra:
+    known = base.manifest.impostors
+    vectors, on = (gate.embed(base), gate.embed(new)), evidence.night
+    apart = gate.people[:, None] != evidence.photo_people
+    against_photos = [(each @ evidence.photos.T)[apart] for each in vectors]
+    apart = gate.people[:, None] != gate.people
+    against_frames = [(each @ gate.templates.T)[apart] for each in vectors]
+    before, after = against_frames if apart.any() else against_photos
+    night = known.night and carried_over(known.night, against_photos[0], against_photos[1], on)
+    return ImpostorsBySpectra(
+        night=night, day=known.day, mono=known.mono and carried_over(known.mono, before, after, on)
+    )
+
+
+def _failure(failed: list[Check], reference: Bundle, bundle: Bundle, gate: Gate) -> str:
+    text = "; ".join(f"{c.name} is {c.value:.4g}, limit {c.limit:g}" for c in failed)
+    for role in dict.fromkeys(check.role for check in failed):
+        if bundle.graphs[role] != reference.graphs[role]:
+            layers = layers_at_fault(bundle.graphs[role], gate.inputs(role))
+            text += f". In the {role}, most is lost at {', '.join(layers)}"
+    return (
+        f"The accuracy gate failed, so no bundle was written: {text}. "
+        "Calibrate on frames like the door's, or use a higher --precision."
+    )

@@ -1,0 +1,75 @@
+"""Evens out channel ranges between convolutions, without changing what the graph computes.
+
+INT8 gives a whole tensor one scale, which its widest channel sets. A ReLU or PReLU commutes with a
+positive factor, so a channel can be shrunk where it is made and grown again where it is used.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from export.probe import activations
+
+_MIN_RANGE_SHARE = 0.05  # a channel that was quiet on these frames may not be on others
+
+
+def equalized(model: onnx.ModelProto, batches: Sequence[np.ndarray]) -> onnx.ModelProto:
+    model = onnx.ModelProto.FromString(model.SerializeToString())
+    tensors = {tensor.name: tensor for tensor in model.graph.initializer}
+    links = _links(model.graph)
+    if not links:
+        return model
+    peaks: dict[str, np.ndarray] = {}
+    names = [user.input[0] for pairs in links for _, user in pairs]
+    for values in activations(model, names, batches):
+        for name, value in values.items():
+            peaks[name] = np.maximum(peaks.get(name, 0), np.abs(value).max((0, 2, 3)))
+
+    def scale(name: str, factors: np.ndarray, axis: int) -> None:
+        array = np.moveaxis(numpy_helper.to_array(tensors[name]), axis, -1) * factors
+        scaled = np.moveaxis(array, -1, axis).astype(np.float32)
+        tensors[name].CopyFrom(numpy_helper.from_array(scaled, name))
+
+    for pairs in links:
+        maker, user = pairs[0]
+        peak = np.max([peaks[each.input[0]] for _, each in pairs], axis=0)
+        peak = np.maximum(peak, _MIN_RANGE_SHARE * peak.max() + 1e-9)
+        weight = numpy_helper.to_array(tensors[user.input[1]])
+        # A depthwise kernel has its own scale, so it takes any factor for free. A dense one pays
+        # in its weights, and the cost is split evenly.
+        depthwise = weight.shape[:2] == (len(peak), 1)
+        reach = np.abs(weight / (np.abs(weight).max((1, 2, 3), keepdims=True) + 1e-12)).max(
+            (0, 2, 3)
+        )
+        factors = peak if depthwise else np.sqrt(peak / np.maximum(reach, _MIN_RANGE_SHARE))
+        factors = factors / factors.max()
+        for name in maker.input[1:]:
+            scale(name, 1 / factors, 0)
+        scale(user.input[1], factors, 0 if depthwise else 1)
+    return model
+
+
+def _links(graph: onnx.GraphProto) -> list[list[tuple[onnx.NodeProto, onnx.NodeProto]]]:
+    """Pairs of convolutions with nothing else between or beside them, grouped by shared weights."""
+    shapes = {tensor.name: tensor.dims for tensor in graph.initializer}
+    readers = defaultdict(list)
+    for node in graph.node:
+        for name in node.input:
+            readers[name].append(node)
+    groups = defaultdict(list)
+    for maker in graph.node:
+        after = readers[maker.output[0]]
+        if len(after) == 1 and after[0].op_type in ("Relu", "PRelu"):
+            after = readers[after[0].output[0]]
+        if len(after) != 1 or not maker.op_type == after[0].op_type == "Conv":
+            continue
+        weights = (*maker.input[1:], after[0].input[1])
+        if all(name in shapes for name in weights):
+            channels, (outputs, inputs, *_) = shapes[weights[0]][0], shapes[weights[-1]]
+            if inputs == channels or (outputs, inputs) == (channels, 1):
+                groups[weights].append((maker, after[0]))
+    uses = Counter(name for node in graph.node for name in node.input)
+    return [pairs for names, pairs in groups.items() if all(uses[x] == len(pairs) for x in names)]

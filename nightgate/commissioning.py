@@ -1,0 +1,119 @@
+"""Commands that fit a site to its camera and its people."""
+
+import re
+from contextlib import closing
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nightgate.output import HERE, JsonOption, SiteOption, SourceOption, note, report, show_table
+
+calibrate = typer.Typer(help="Measure this site's thresholds or its camera.", no_args_is_help=True)
+Seconds = Annotated[float, typer.Option(min=1, max=600, help="How long to watch.")]
+
+
+def record(
+    person: Annotated[str, typer.Option(help="Who is before the camera, and has agreed to this.")],
+    out: Annotated[Path, typer.Option(help="The data set's folder.")] = Path("recordings"),
+    seconds: Seconds = 10,
+    source: SourceOption = None,
+    site: SiteOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Save frames of one person, for training and calibration."""
+    from calibration.record import record as save_frames
+    from edge_runtime import Site
+
+    with Site(site) as opened:
+        for file in save_frames(opened, person, out, source, seconds):
+            report(as_json, {"file": file, "person": person}, str(file))
+
+
+@calibrate.command()
+def threshold(
+    frames: Annotated[Path, typer.Argument(help="As `record` saves them: a subfolder per person.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show, and store nothing.")] = False,
+    site: SiteOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Fit strangers' scores to labelled frames, day and night apart."""
+    from calibration.thresholds import calibrate_thresholds
+    from edge_runtime import Site
+
+    def cost(level: float | None, rejected: float | None) -> str:
+        share = "an unknown share" if rejected is None else f"{rejected:.1%}"
+        return f"{level:.3f}, which refuses {share} of true matches" if level else "unchanged"
+
+    with Site(site) as opened:
+        fits = calibrate_thresholds(opened, frames, store=not dry_run)
+    for fit in fits:
+        now, later = (
+            cost(fit.threshold, fit.rejected),
+            cost(fit.threshold_at_10x, fit.rejected_at_10x),
+        )
+        fields = asdict(fit) | {"impostors": fit.impostors and fit.impostors.model_dump()}
+        text = f"{fit.spectra}: {now}. With ten times the gallery: {later}. {' '.join(fit.notes)}"
+        report(as_json, fields, text)
+    if not any(fit.impostors for fit in fits):
+        raise typer.Exit(1)
+    if not dry_run:
+        note("Stored. A running door takes it on `nightgate reload`.")
+
+
+@calibrate.command()
+def camera(
+    board: Annotated[str, typer.Option(help="The chessboard's inner corners.")] = "9x6",
+    seconds: Seconds = 20,
+    out: Annotated[Path, typer.Option(help="The report.")] = Path("camera.html"),
+    source: SourceOption = None,
+    site: SiteOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure lens, bit depth, strobe and exposure, while you move a chessboard about."""
+    corners = re.fullmatch(r"([3-9]|[1-4]\d)x([3-9]|[1-4]\d)", board.lower())
+    if not corners:
+        raise typer.BadParameter("--board is like 9x6.")
+    from calibration.camera import calibrate_camera
+    from edge_runtime import Site
+
+    with Site(site) as opened:
+        size = int(corners[1]), int(corners[2])
+        survey = calibrate_camera(opened, opened.source(source), size, seconds, out)
+    report(as_json, asdict(survey) | {"report": out}, " ".join([*survey.advice, f"See {out}."]))
+
+
+def bench(
+    frames: Annotated[int, typer.Option(min=10, max=2000, help="How many to time.")] = 100,
+    source: Annotated[str | None, typer.Option(help="Default: a simulated 640x480 clip.")] = None,
+    bundle: Annotated[Path | None, typer.Option(help="In place of the site's.")] = None,
+    site: SiteOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Time each stage on this device."""
+    from calibration.bench import power_mode, sample_frames, stage_times
+    from edge_runtime import Site
+
+    with Site(site, bundle) as opened:
+        if source:
+            with closing(opened.frames(opened.source(source))) as read:
+                times = stage_times(opened, islice(filter(None, read), frames))
+        else:
+            times = stage_times(opened, sample_frames(opened, frames))
+        setting = {
+            "backend": opened.config.inference.backend,
+            "precision": opened.models.manifest.precision["night_encoder"],
+            "templates": len(opened.matcher.index),
+            "power_mode": power_mode(),
+        }
+    if as_json:
+        for stage, figures in times.items():
+            report(True, {"stage": stage, **figures, **setting}, "")
+    else:
+        title = ", ".join(f"{key} {value}" for key, value in setting.items() if value is not None)
+        rows = [
+            [stage, *(f"{x:.2f}" for x in figures.values())] for stage, figures in times.items()
+        ]
+        show_table(title, ["Milliseconds", "Median", "99th percentile"], rows)

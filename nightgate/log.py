@@ -1,0 +1,65 @@
+"""Commands that read the event log."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nightgate.output import HERE, JsonOption, SiteOption, show_table
+from nightgate.output import report as show
+
+
+def events(
+    limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many of the newest.")] = 1000,
+    person: Annotated[str | None, typer.Option(help="Only this person's.")] = None,
+    csv: Annotated[
+        Path | None, typer.Option(help="Write them all to this new file instead.")
+    ] = None,
+    verify: Annotated[bool, typer.Option("--verify", help="Check for tampering instead.")] = False,
+    site: SiteOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the event log, oldest first."""
+    from edge_runtime import Site
+    from edge_runtime.gallery.reports import rows, write_csv
+
+    with Site(site) as opened:
+        person_id = opened.people.find(person).id if person else None
+        if verify:
+            count = opened.events.verify()
+            show(as_json, {"verified": count}, f"{count} events, unaltered.")
+        elif csv:
+            chosen = (each for each in opened.events.all() if person_id in (None, each.person_id))
+            with csv.open("x", encoding="utf-8-sig", newline="") as file:
+                write_csv(file, rows(chosen, opened.people.all()))
+            show(as_json, {"file": csv}, f"Wrote {csv}.")
+        else:
+            for row in rows(opened.events.newest(limit, person_id), opened.people.all()):
+                who = f" {row['person'] or '(deleted)'}" if row["person_id"] else ""
+                marks = "".join(f" [{mark}]" for mark in ("replay", "shadow") if row.get(mark))
+                text = f"{row['sequence']} {row['time']} {row['decision']}{who}: {row['reason']}"
+                show(as_json, row, text + marks)
+
+
+def report(
+    limit: Annotated[
+        int, typer.Option(min=1, max=10**9, help="How many of the newest events.")
+    ] = 10_000,
+    site: SiteOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Count attempts by reason, and say who needs a better photo."""
+    from edge_runtime import Site
+    from edge_runtime.gallery.reports import summary
+    from edge_runtime.reasons import Reason
+
+    with Site(site) as opened:
+        reasons, advice = summary(opened.events.newest(limit), opened.people.all())
+    if as_json:
+        show(True, {"reasons": dict(reasons), "better_photo": advice}, "")
+    else:
+        counts = [[why, str(count), Reason(why).text] for why, count in reasons.most_common()]
+        show_table("Attempts", ["Reason", "Count", "Meaning"], counts)
+        show_table(
+            "Who may need a better photo", ["Person", "Why"], [list(x) for x in advice.items()]
+        )

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_curve, top_k_accuracy_score
+
+from calibration.metrics import FALSE_ACCEPT_RATES, Scores, fnir_change, interval
+
+
+def random_scores(gap, probes=900, people=150, seed=0):
+    rng = np.random.default_rng(seed)
+    matrix, mates = rng.normal(0.1, 0.1, (probes, people)), rng.integers(30, size=probes)
+    matrix[np.arange(probes), mates] += gap
+    return Scores(matrix, mates)
+
+
+@pytest.mark.parametrize("probes", [200, 900])  # under and over the size where only a tail is kept
+@pytest.mark.parametrize("decimals", [2, 12])  # with ties, and without
+@pytest.mark.parametrize("weighted", [False, True])
+def test_true_accept_rates_are_scikit_learns(probes, decimals, weighted):
+    scores = random_scores(0.3, probes)
+    scores = Scores(scores.matrix.round(decimals), scores.mates)
+    weights = (
+        np.random.default_rng(1).integers(3, size=probes) * 1.0 if weighted else np.ones(probes)
+    )
+    same = (scores.mates[:, None] == np.arange(150)).ravel()
+    false, true, _ = roc_curve(
+        same, scores.matrix.ravel(), sample_weight=weights.repeat(150), drop_intermediate=False
+    )
+    for name, rate in FALSE_ACCEPT_RATES.items():
+        assert scores.rates(weights=weights)[name] == pytest.approx(true[false <= rate].max())
+    if not weighted:
+        assert scores.equal_error_rate() == pytest.approx(np.maximum(false, 1 - true).min())
+
+
+def test_cmc_is_scikit_learns():
+    scores = random_scores(0.2)
+    for rank in (1, 5, 20):
+        expected = top_k_accuracy_score(scores.mates, scores.matrix, k=rank, labels=range(150))
+        assert scores.cmc()[rank - 1] == pytest.approx(expected)
+
+
+def test_open_set_and_failures_by_hand():
+    matrix = [[0.9, 0.5], [0.45, 0.1], [0.35, 0.3], [0.2, 0.6], [-np.inf, -np.inf]]
+    scores = Scores(np.array(matrix), np.array([0, 0, 1, 1, 1]))
+    # As strangers the four score 0.5, 0.1, 0.35 and 0.2. The third is at rank 2; the last failed.
+    assert scores.rates(fpir=0.01)["fnir"] == pytest.approx(3 / 5)
+    assert scores.rates(fpir=0.25)["fnir"] == pytest.approx(2 / 5)
+    assert scores.cmc().tolist() == [3 / 5, 4 / 5]
+
+
+def test_intervals_go_by_person_so_repeated_frames_do_not_narrow_them():
+    few = random_scores(0.25, probes=60)
+    repeated = few.of(np.arange(60).repeat(10))
+    spans = [interval([each["rank1"] for each in x.resampled()]) for x in (few, repeated)]
+    assert spans[0] == spans[1]
+    assert spans[0][0] < few.rates()["rank1"] < spans[0][1]
+
+
+def test_a_paired_interval_sees_a_real_gain_and_not_noise():
+    assert fnir_change(random_scores(0.35), random_scores(0.38))[1] < 0
+    low, high = fnir_change(random_scores(0.35), random_scores(0.35))
+    assert low == high == 0

@@ -1,0 +1,197 @@
+import csv
+import shutil
+import threading
+import time
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from calibration.simulator import head_clip, head_frame
+from edge_runtime import NightgateError, Site
+from edge_runtime.bundle.vectors import with_self_test
+from edge_runtime.faces.detect import Detector
+from edge_runtime.install.activate import activate
+from edge_runtime.install.backup import back_up, restore
+from edge_runtime.samples import COLLINS, HOPPER
+from tests.support.bundles import owner, variant
+from tests.support.cli import nightgate
+from tests.support.doors import SMALL, configure, eventually, feed, live_door
+
+
+def active(site):
+    return Site(site.folder).models.manifest.licences[0].terms
+
+
+def negated(bundle):
+    """Another embedding space, in which the old templates would match nobody."""
+    graphs = dict(bundle.graphs)
+    for role in ("photo_encoder", "night_encoder"):
+        model = onnx.load_from_string(graphs[role])
+        model.graph.node.append(onnx.helper.make_node("Neg", [model.graph.output[0].name], ["neg"]))
+        model.graph.output[0].name = "neg"
+        graphs[role] = model.SerializeToString()
+    return with_self_test(bundle.manifest.model_copy(update={"embedding_space": "negated"}), graphs)
+
+
+def test_a_new_space_is_embedded_before_the_switch_and_rollback_covers_later_people(
+    enrolled, bundle, tmp_path
+):
+    activate(enrolled.folder, variant(negated(bundle), tmp_path / "new"))
+    assert enrolled.people.lacking("negated") == []
+    with Site(enrolled.folder) as site:
+        assert site.identify(COLLINS)[0].score > 0.95
+        site.enroll("Hopper", HOPPER)
+    activate(enrolled.folder, None)
+    with Site(enrolled.folder) as site:
+        assert site.matcher.index.space != "negated"
+        assert [site.identify(photo)[0].person for photo in (COLLINS, HOPPER)] == [
+            "Collins",
+            "Hopper",
+        ]
+
+
+def test_the_first_owner_is_pinned_and_only_two_bundles_are_kept(site, bundle, tmp_path):
+    activate(site.folder, variant(bundle, tmp_path / "first"), owner())
+    thief = Ed25519PrivateKey.generate()
+    for name, key in (("unsigned", None), ("stolen", thief)):
+        with pytest.raises(NightgateError, match="signed"):
+            activate(
+                site.folder,
+                variant(bundle, tmp_path / name, key),
+                thief.public_key().public_bytes_raw().hex(),
+            )
+    with pytest.raises(NightgateError, match="did not sign"):
+        activate(site.folder, None)
+    assert active(site) == "first"
+    assert (
+        nightgate("activate", variant(bundle, tmp_path / "second"), "--site", site.folder).status
+        == 0
+    )
+    assert (active(site), len(list((site.folder / "bundles").iterdir()))) == ("second", 2)
+
+
+def test_a_bundle_that_fails_its_self_test_is_not_activated(site, bundle, tmp_path):
+    vectors = bundle.self_test | {"detector_outputs": bundle.self_test["detector_outputs"] * 2}
+    with pytest.raises(NightgateError, match="self-test"):
+        activate(site.folder, variant(replace(bundle, self_test=vectors), tmp_path / "bad"))
+    assert active(site) == "MIT"
+
+
+def test_a_running_door_that_fails_on_the_new_bundle_goes_back(
+    enrolled, bundle, collins, tmp_path, monkeypatch
+):
+    old, detect, stop = enrolled.models.detector, Detector.detect, threading.Event()
+
+    def failing_when_live(detector, picture, thorough=False):
+        if threading.current_thread() is camera and live.bundle != first:
+            raise NightgateError("GPU error: out of memory.")
+        return detect(old, picture, thorough)
+
+    def frames():
+        while not stop.wait(0.01):
+            yield np.zeros(SMALL, np.uint8)
+
+    monkeypatch.setattr(Detector, "detect", failing_when_live)
+    with live_door(enrolled) as live:
+        first, camera = live.bundle, threading.Thread(target=feed, args=(live, frames()))
+        camera.start()
+        try:
+            eventually(lambda: live.frames)
+            with pytest.raises(NightgateError, match="out of memory"):
+                activate(enrolled.folder, variant(bundle, tmp_path / "new"))
+            eventually(lambda: live.bundle == first)
+        finally:
+            stop.set()
+            camera.join()
+        assert feed(live, head_clip(collins, 4, 1, SMALL))[0][0] == "grant"
+
+
+def test_a_backup_restores_on_another_machine_and_shows_nothing(enrolled, tmp_path, monkeypatch):
+    enrolled.events.append("deny", "unknown", None, {})
+    (enrolled.folder / "osdp.key").write_text("panel secret")
+    back_up(enrolled, file := tmp_path / "backup", "correct horse battery")
+    assert not any(
+        text in file.read_bytes() for text in (b"SQLite", b"panel secret", enrolled.key.secret)
+    )
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "elsewhere"))
+    with pytest.raises(NightgateError, match="passphrase is wrong"):
+        restore(file, tmp_path / "new", "wrong horse battery")
+    with pytest.raises(NightgateError, match="not an empty folder"):
+        restore(file, enrolled.folder, "correct horse battery")
+    (tmp_path / "words").write_text("correct horse battery\r\n")
+    assert (
+        nightgate("restore", file, tmp_path / "new", "--passphrase-file", tmp_path / "words").status
+        == 0
+    )
+    with Site(tmp_path / "new") as site:
+        assert (site.identify(COLLINS)[0].person, site.events.verify()) == ("Collins", 1)
+    assert (tmp_path / "new/osdp.key").read_text() == "panel secret"
+
+
+def test_events_expire_by_age_and_the_chain_holds(site, monkeypatch):
+    configure(site, "[storage]\nkeep_days = 30")
+    now = time.time()
+    for days_ago in (40, 31, 29, 0):
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda days_ago=days_ago: now - 86400 * days_ago)
+            site.events.append("deny", "unknown", None, {})
+    site.expire_events()
+    assert site.events.verify() == 2
+    monkeypatch.setattr(time, "time", lambda: now + 10**9)
+    monkeypatch.setattr("edge_runtime.access.clock.synchronised", lambda: False)
+    site.expire_events()
+    assert site.events.verify() == 2
+
+
+def test_a_roster_sets_profiles_and_the_csv_keeps_a_name_as_text(site, tmp_path):
+    rows = "Name;Photo;Groups;Valid until;Card number\n"
+    rows += f"=1+1;{COLLINS};a, b;2030-01-02;007\nB;{HOPPER};;1/2/2030;"
+    (tmp_path / "staff.csv").write_text(rows)
+    first, second = site.enroll_from(tmp_path / "staff.csv")
+    assert (first.status, second.reason) == ("enrolled", "bad_entry")
+    nightgate(
+        "people", "set", "=1+1", "--employee-id", "E1", "--valid-until", "", "--site", site.folder
+    )
+    (person,) = site.people.all()
+    assert person.profile.model_dump(exclude_defaults=True) == {
+        "groups": ("a", "b"),
+        "card_number": 7,
+        "employee_id": "E1",
+    }
+
+    site.events.append("grant", "matched", person.id, {"score": 0.5, "threshold": 0.48})
+    nightgate("events", "--csv", tmp_path / "log.csv", "--site", site.folder)
+    (row,) = csv.DictReader((tmp_path / "log.csv").read_text("utf-8-sig").splitlines())
+    assert (row["person"], row["score"]) == ("'=1+1", "0.5")
+    assert (
+        "only 0.02"
+        in nightgate("report", "--site", site.folder, "--json").lines[0]["better_photo"]["=1+1"]
+    )
+
+
+@pytest.mark.parametrize(("answer", "photos"), [("y", 2), ("n", 1), ("", 1)])
+def test_a_template_from_the_camera_needs_the_operators_word(
+    enrolled, night_video, collins, answer, photos
+):
+    nightgate(
+        "enroll",
+        "Collins",
+        "--camera",
+        "--source",
+        night_video,
+        "--site",
+        enrolled.folder,
+        input=answer,
+    )
+    assert enrolled.people.find("Collins").photos == photos
+    (found,) = enrolled.identify(head_frame(collins, 4))
+    assert (found.person, found.threshold >= 0.6) == ("Collins", photos == 2)
+
+
+def test_a_site_copied_with_its_links_followed_still_activates(site, bundle, tmp_path):
+    copy = shutil.copytree(site.folder, tmp_path / "copy")
+    activate(copy, variant(bundle, tmp_path / "new"))
+    assert Site(copy).models.manifest.licences[0].terms == "new"

@@ -1,0 +1,190 @@
+import threading
+import time
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+from PIL import Image
+
+from benchmarks.data import NIR_CALIBRATION, NIR_TEST, nir_frames, play
+from calibration.evaluation.subject import Subject
+from calibration.frames import read_shots
+from calibration.impostors import carried_over
+from calibration.metrics import Scores
+from calibration.simulator import head_clip, head_frame
+from edge_runtime import NightgateError
+from edge_runtime.bundle.store import Bundle
+from edge_runtime.capture.frame import Frame
+from edge_runtime.faces.models import Models
+from edge_runtime.faces.photos import read_photo
+from edge_runtime.inference.tensorrt_engine import build_plan
+from edge_runtime.picture import Picture
+from export.assemble import Order, export_bundle, export_run
+from export.equalize import equalized
+from export.gate import Gate
+from export.lower import lower
+from export.probe import activations
+from export.translator import best_of
+from tests.support.cli import nightgate
+from tests.support.doors import SMALL
+
+
+def write_frames(folder, portraits, seeds, change=lambda grey: grey):
+    for name, portrait in portraits.items():
+        (folder / name).mkdir(parents=True)
+        for seed in seeds:
+            Image.fromarray(change(head_frame(portrait, seed, SMALL))).save(
+                folder / name / f"{seed}.png"
+            )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def frames(collins, hopper, tmp_path_factory):
+    folder, both = tmp_path_factory.mktemp("frames"), {"collins": collins, "hopper": hopper}
+    return {
+        "calibration": write_frames(folder / "a", both, range(10)),
+        "check": write_frames(folder / "b", both, range(10, 15)),
+    }
+
+
+@pytest.fixture(scope="module")
+def exported(trained, frames, tmp_path_factory):
+    made = {}
+
+    def export(translator, precision):
+        if (translator, precision) not in made:
+            out = tmp_path_factory.mktemp("exported") / "bundle"
+            export_run(trained, Order(out, precision, translator, **frames))
+            made[translator, precision] = Bundle.load(out)
+        return made[translator, precision]
+
+    return export
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
+@pytest.mark.parametrize("translator", ["none", "student", "full"])
+def test_every_export_builds_on_tensorrt_and_admits_the_enrolled(
+    exported, enrolled, collins, translator, precision
+):
+    bundle = exported(translator, precision)
+    for role in ("detector", "night_encoder"):
+        assert onnx.load_from_string(bundle.graphs[role]).opset_import[0].version == 19
+        assert len(build_plan(bundle.graphs[role])) > len(bundle.graphs[role]) / 8
+    assert bundle.signer
+    assert "checked on" in bundle.manifest.impostors.night.measured_on
+    enrolled.models = Models(bundle)
+    assert [
+        made.person for made in play(enrolled, head_clip(collins, 4, 2, SMALL)) if made.granted
+    ] == ["Collins"]
+
+
+def test_int8_is_explicit_symmetric_and_mostly_int8(exported):
+    graph = onnx.load_from_string(exported("none", "int8").graphs["night_encoder"]).graph
+    weights = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    zeros = [weights[node.input[2]] for node in graph.node if node.op_type == "QuantizeLinear"]
+    assert len(zeros) >= 28
+    assert all(zero.dtype == np.int8 and not zero.any() for zero in zeros)
+
+
+def test_a_translators_bundle_says_what_it_is_and_gives_its_picture(exported):
+    manifest = exported("student", "int8").manifest
+    assert (manifest.translator.simulated, manifest.translator.heavy) == (True, False)
+    assert "toys only" in [each.terms for each in manifest.licences]
+    (translate,) = Subject.of_bundle(exported("student", "int8")).translators.values()
+    assert translate(np.zeros((2, 1, 112, 112), np.uint8)).shape == (2, 3, 112, 112)
+
+
+def test_the_full_generator_runs_beside_a_live_doors_loop(exported, enrolled, collins, monkeypatch):
+    enrolled.models = models = Models(exported("full", "fp32"))
+    threads, embed = [], models.night_encoder.embed
+    monkeypatch.setattr(
+        models.night_encoder, "embed", lambda *x: threads.append(threading.get_ident()) or embed(*x)
+    )
+    door, decisions, start = enrolled.door(), [], time.monotonic() + 1000
+    for index, grey in enumerate(head_clip(collins, 4, 4, SMALL)):
+        decisions += door.step(Frame(Picture(grey), index, start + index / 25, replay=False))
+        models.worker.submit(int).result()  # so that the outcome does not depend on speed
+    assert [made.granted for made in decisions] == [True]
+    assert 4 <= len(threads) <= 6
+    assert threading.get_ident() not in threads
+
+
+def test_a_bad_calibration_is_caught_and_its_layers_are_named(bundle, frames, collins, tmp_path):
+    faint = write_frames(
+        tmp_path / "faint", {"a": collins}, range(12), lambda grey: grey // 5 + 110
+    )
+    with pytest.raises(NightgateError, match=r"gate failed.*cosine.*most is lost at \w+"):
+        export_bundle(
+            bundle, Order(tmp_path / "out", "int8", calibration=faint, check=frames["check"])
+        )
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_gate_catches_a_graph_that_is_not_what_was_trained(models, frames):
+    gate = Gate(models, read_shots(frames["check"]))
+    assert not gate.against_torch(lambda crop: gate.templates[:1]).passed
+
+
+def test_the_gate_refuses_the_calibration_frames(bundle, frames, tmp_path):
+    same = frames["calibration"]
+    with pytest.raises(NightgateError, match="in both"):
+        export_bundle(bundle, Order(tmp_path / "out", "int8", calibration=same, check=same))
+
+
+def test_real_nir_keeps_its_embeddings_and_its_faces_in_int8(data, bundle, models):
+    shots = [shot for name in NIR_CALIBRATION for shot in read_shots(data / "nir" / name)]
+    int8 = Models(lower(bundle, "int8", shots)[0])
+    assert all(int8.detector.detect(read_photo(file)) for file in nir_frames())
+    faces = [(p := read_photo(file), models.detector.detect(p)[0]) for file in nir_frames(NIR_TEST)]
+    assert np.mean([int8.embed(*x, False) @ models.embed(*x, False) for x in faces]) >= 0.995
+
+
+def test_equalizing_changes_no_output(bundle):
+    model = onnx.load_from_string(bundle.graphs["night_encoder"])
+    inputs, expected = (bundle.self_test[f"night_encoder_{x}"] for x in ("inputs", "outputs"))
+    even = equalized(model, inputs[:1])
+    assert even != model
+    (output,) = next(activations(even, [even.graph.output[0].name], inputs[1:])).values()
+    assert np.allclose(output, expected[1], atol=1e-3)
+
+
+def test_auto_leaves_out_a_translator_that_only_simulated_night_speaks_for(trained, tmp_path):
+    (line,) = nightgate("export", trained, "--out", tmp_path / "out", "--json").lines
+    assert line["translator"] is None
+    assert "simulated" in line["why"]
+
+
+@pytest.mark.parametrize(
+    ("student", "full", "kept"), [(0.1, 0.2, "student"), (0, 0.1, "full"), (0.001, -0.1, None)]
+)
+def test_auto_keeps_the_cheapest_sure_gain(student, full, kept):
+    mates = np.arange(400) % 20
+    own = mates[:, None] == np.arange(50)
+    base = np.random.default_rng(0).normal(0.1, 0.1, own.shape) + 0.35 * own
+    gains = {"no translation": 0, "student, fused": student, "full, fused": full}
+    scores = {name: Scores(base + gain * own, mates) for name, gain in gains.items()}
+    assert best_of(scores, ["full", "student"]).stage == kept
+
+
+def test_impostor_statistics_follow_a_rise_and_ignore_a_fall(bundle):
+    known, before = bundle.manifest.impostors.night, np.random.default_rng(0).normal(0, 0.1, 99)
+    risen, fallen = (carried_over(known, before, before + x, "") for x in (0.05, -0.05))
+    assert (risen.mean, risen.floor) == pytest.approx((known.mean + 0.05, known.floor + 0.05))
+    assert (fallen.mean, fallen.floor) == pytest.approx((known.mean, known.floor))
+
+
+def test_a_recogniser_with_no_statistics_takes_the_same_path_and_still_has_none(
+    bundle, night_video, tmp_path
+):
+    own = replace(
+        bundle,
+        manifest=bundle.manifest.model_copy(
+            update={"impostors": type(bundle.manifest.impostors)()}
+        ),
+    )
+    own.save(tmp_path / "own")
+    options = "--precision", "fp16", "--check", night_video, "--out", tmp_path / "out"
+    assert nightgate("export", tmp_path / "own", *options).status == 0
+    assert Bundle.load(tmp_path / "out").manifest.impostors.night is None

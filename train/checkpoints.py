@@ -1,0 +1,42 @@
+"""Tensors on the disk, as safetensors: nothing here runs code when it is loaded."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from torch import Tensor
+
+from edge_runtime.errors import NightgateError
+from edge_runtime.files import write_atomically
+
+FORMAT = 1
+Tensors = dict[str, Tensor]
+
+
+def save(path: Path, tensors: Tensors, **notes: Any) -> None:
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    metadata = {"nightgate": json.dumps({"format": FORMAT, **notes})}
+    write_atomically(path, safetensors.torch.save(plain, metadata))
+
+
+def load(path: Path) -> tuple[Tensors, dict[str, Any]]:
+    """The tensors, and the notes if the file is ours."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            notes = json.loads((file.metadata() or {}).get("nightgate", "{}"))
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, OSError) as error:
+        raise NightgateError(f"{path} is not a readable safetensors file ({error}).") from error
+    if notes.get("format", FORMAT) > FORMAT:
+        raise NightgateError(f"{path} has format {notes['format']}. Upgrade Nightgate.")
+    return tensors, notes
+
+
+def prefixed(prefix: str, tensors: Tensors) -> Tensors:
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def under(prefix: str, tensors: Tensors) -> Tensors:
+    start = f"{prefix}/"
+    return {name.removeprefix(start): x for name, x in tensors.items() if name.startswith(start)}

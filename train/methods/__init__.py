@@ -1,0 +1,1 @@
+"""A method is networks and their losses. The loop, the data and the metrics are shared."""

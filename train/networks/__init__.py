@@ -1,0 +1,1 @@
+"""Networks. Images are NCHW floats in -1..1."""

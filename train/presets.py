@@ -1,0 +1,125 @@
+"""Named settings. A run resolves them once, prints them and stores them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from edge_runtime.errors import NightgateError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the thesis's, at 256 px."""
+
+    method: str = "csgan"
+
+    resolution: int = 256
+    layers: int = 14
+    margin: int = 10
+    channel_base: int = 16384
+    channel_cap: int = 512
+    latent: int = 512
+    feed_features: bool = False  # encoder maps go into the synthesis layers
+
+    logistic_weight: float = 1
+    cycle_weight: float = 10
+    style_weight: float = 1
+    latent_weight: float = 5
+    translation_weight: float = 0  # of the discriminators' verdict on translations
+    identity_weight: float = 0
+    r1_gamma: float = 1
+    r1_interval: int = 16
+    style_interval: int = 1
+    augment: bool = False
+
+    kimg: float = 400  # thousands of training pairs
+    batch: int = 16
+    micro_batch: int = 2  # a device's share is accumulated in pieces of this size
+    learning_rate: float = 0.00025
+    decay: bool = False  # the rate falls to 0 along a cosine
+    ema_kimg: float = 5
+    recompute: bool = True  # trades time for memory in the synthesis layers
+    mixed_precision: bool = False
+    checkpoints: int = 100  # over the whole run; each comes with a validation
+    seed: int = 0
+
+    student_kimg: float = 400
+    student_batch: int = 16
+    student_learning_rate: float = 0.002
+    student_pixel_weight: float = 0.3
+
+    @property
+    def steps(self) -> int:
+        return math.ceil(1000 * self.kimg / self.batch)
+
+    def for_student(self) -> "Settings":
+        return replace(
+            self,
+            method="student",
+            kimg=self.student_kimg,
+            batch=self.student_batch,
+            micro_batch=self.student_batch,
+            learning_rate=self.student_learning_rate,
+            ema_kimg=min(self.ema_kimg, self.student_kimg / 50),
+            decay=True,
+        )
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "csgan-paper": {},
+    "csgan": {
+        "feed_features": True,
+        "translation_weight": 0.1,
+        "identity_weight": 10,
+        "augment": True,
+        "learning_rate": 0.0025,
+        "decay": True,
+    },
+    "pretrain": {"method": "pretrain", "augment": True, "learning_rate": 0.0025, "kimg": 5000},
+}
+
+_REDUCED = {"margin": 2, "latent": 64, "recompute": False, "batch": 4, "micro_batch": 4}
+_SHORT = {"ema_kimg": 0.2, "checkpoints": 8, "style_interval": 4}
+SIZES: dict[int, dict[str, Any]] = {
+    256: {},
+    128: _REDUCED | _SHORT | {"layers": 7, "channel_base": 1024, "channel_cap": 64, "kimg": 8},
+    64: _REDUCED | _SHORT | {"layers": 6, "channel_base": 1024, "channel_cap": 64, "kimg": 8},
+    32: _REDUCED | _SHORT | {"layers": 4, "channel_base": 512, "channel_cap": 32, "kimg": 2},
+}
+_AT_LEAST_ONE = ("batch", "micro_batch", "student_batch", "checkpoints", "latent", "channel_cap")
+
+
+def resolve(preset: str, size: int = 256, changes: Sequence[str] = ()) -> Settings:
+    """`changes` are `key=value`."""
+    if preset not in PRESETS:
+        raise NightgateError(f"The presets are {', '.join(PRESETS)}.")
+    if size not in SIZES:
+        raise NightgateError(f"The sizes are {', '.join(map(str, SIZES))}.")
+    values: dict[str, Any] = {"resolution": size} | PRESETS[preset] | SIZES[size]
+    if size < 256:
+        values["student_kimg"] = 2 * values["kimg"]
+    settings = Settings(**values | dict(map(_parse, changes)))
+    if settings.layers < 3 or settings.channel_base < size or not settings.kimg:
+        raise NightgateError(
+            f"Needs layers of 3 or more, channel_base of {size} or more, and kimg."
+        )
+    return settings
+
+
+def _parse(change: str) -> tuple[str, Any]:
+    key, _, text = (part.strip() for part in change.partition("="))
+    kinds = {each.name: each.type for each in fields(Settings)}
+    del kinds["method"], kinds["resolution"]
+    if key not in kinds:
+        raise NightgateError(f"There is no setting {key!r}. There are: {', '.join(kinds)}.")
+    kind: Any = kinds[key]
+    least = int(key in _AT_LEAST_ONE or key.endswith("_interval"))
+    try:
+        value = {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+        if not least <= value < math.inf:
+            raise ValueError
+    except (KeyError, ValueError) as error:
+        wanted = "true or false" if kind is bool else f"a {kind.__name__} of {least} or more"
+        raise NightgateError(f"{key} takes {wanted}, not {text!r}.") from error
+    return key, value

@@ -1,0 +1,104 @@
+"""A run's folder: what it was trained on and how, and the networks that came of it."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from calibration.datasets.crops import Crops
+from calibration.datasets.spec import DataSpec
+from calibration.evaluation.rows import Embedder, Translate
+from calibration.evaluation.subject import Subject
+from edge_runtime.bundle.store import Bundle, read_manifest
+from edge_runtime.errors import NightgateError
+from edge_runtime.faces.models import Models
+from edge_runtime.files import write_atomically
+from train import checkpoints
+from train.loop import BEST
+from train.methods.csgan import CsGanGenerators
+from train.methods.distil import student_translator
+from train.pairs import to_images, to_pixels
+from train.presets import Settings
+
+FORMAT = 1
+RECORD = "run.json"
+STAGES = ("full", "student")
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    preset: str
+    settings: Settings
+    data: DataSpec
+    fold: int
+    simulated: bool
+    seen: list[str]  # the identities that it trained or validated on
+    licences: dict[str, str]  # terms, by what they cover
+    side_px: int  # of the crops that its translators take
+
+    @classmethod
+    def load(cls, path: Path) -> "Run":
+        """From its folder, or from a checkpoint in it."""
+        folder = path.parent.parent if path.is_file() else path
+        if not (folder / RECORD).is_file():
+            raise NightgateError(f"{path} is not a training run: there is no {RECORD}.")
+        try:
+            fields = json.loads((folder / RECORD).read_bytes())
+            if (version := fields.pop("format")) > FORMAT:
+                raise NightgateError(f"{folder} has format {version}. Upgrade Nightgate.")
+            parts = {"settings": Settings(**fields["settings"]), "data": DataSpec(**fields["data"])}
+            return cls(folder, **fields | parts)
+        except (ValueError, KeyError, TypeError) as error:
+            raise NightgateError(f"{folder / RECORD} is damaged ({error!r}).") from error
+
+    def save(self) -> None:
+        fields = {"format": FORMAT} | asdict(self)
+        del fields["folder"]
+        write_atomically(self.folder / RECORD, json.dumps(fields, indent=2).encode())
+
+    @property
+    def bundle_folder(self) -> Path:
+        """A copy of the bundle whose recogniser it was trained against."""
+        return self.folder / "bundle"
+
+    def stages(self) -> list[str]:
+        """Those that have a translator so far."""
+        translates = self.settings.method != "pretrain"
+        return [stage for stage in STAGES if translates and (self.folder / stage / BEST).exists()]
+
+    def network(self, stage: str, checkpoint: Path | None = None) -> nn.Module:
+        """A stage's best translator, or the averaged weights in one of its checkpoints."""
+        if stage not in self.stages():
+            raise NightgateError(f"{self.folder} has no {stage} translator. Train it to the end.")
+        network: nn.Module = CsGanGenerators(self.settings, self.side_px)
+        if stage == "student":
+            recogniser_px = read_manifest(self.bundle_folder).photo_crop.side_px
+            network = student_translator(self.side_px, recogniser_px)
+        tensors = checkpoints.load(checkpoint or self.folder / stage / BEST)[0]
+        network.load_state_dict(checkpoints.under("averaged", tensors) or tensors)
+        return network.eval().requires_grad_(False)
+
+    def subject(self, checkpoint: Path | None = None) -> Subject:
+        """For evaluation: every stage's best, or one checkpoint."""
+        stages = [checkpoint.parent.name] if checkpoint else self.stages() or ["full"]
+        translators = {stage: on_arrays(self.network(stage, checkpoint)) for stage in stages}
+        models = Models(Bundle.load(self.bundle_folder))
+        embedder = Embedder(models, Crops(models, self.side_px))
+        return Subject(embedder, translators, frozenset(self.seen), self.simulated)
+
+
+def on_arrays(network: nn.Module, reverse: bool = False) -> Translate:
+    """The network as a function on pixels in 0..255, on the GPU if there is one."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    network = network.to(device)
+    call = network.to_nir if reverse and isinstance(network, CsGanGenerators) else network
+
+    @torch.no_grad()
+    def translate(pixels: np.ndarray) -> np.ndarray:
+        return to_pixels(call(to_images(pixels, device)))
+
+    return translate
