@@ -27,6 +27,9 @@ _KINDS: dict[str, Callable[[np.random.Generator], Print]] = {
         rng.uniform(20, 40), rng.uniform(10, 30) * rng.choice([1, 1, -1])
     ),
     "crossed by a finger": lambda rng: Print(rng.uniform(0, 30), rng.uniform(0, 20), finger=True),
+    "with a finger that mimics speech": lambda rng: Print(
+        rng.uniform(0, 10), finger=True, wiggle=True
+    ),
     "dim and noisy": lambda rng: Print(rng.uniform(10, 30), rng.uniform(0, 20), dim=True),
     "under light steps": lambda rng: Print(
         rng.uniform(0, 30), rng.uniform(0, 20), light_steps=True

@@ -45,10 +45,10 @@ def gather(
             ]
             for seeds in (range(_SAMPLE_SEEDS), range(_SAMPLE_SEEDS, 2 * _SAMPLE_SEEDS))
         )
+        enough = fold and len(fold.validation.probes) >= _SAMPLE_SEEDS
+        held_out = fold.validation.probes if fold and enough else second
         calibrating = shots_of(fold.train if fold else first, models.detector)
-        checking = (
-            [] if check else shots_of((fold and fold.validation.probes) or second, models.detector)
-        )
+        checking = [] if check else shots_of(held_out, models.detector)
     checking = read_shots(check) if check else checking
     used = {hash(shot.grey.tobytes()) for shot in calibrating}
     if check and (both := [s.source for s in checking if hash(s.grey.tobytes()) in used]):

@@ -69,6 +69,5 @@ def lower(
         )
     precisions = bundle.manifest.precision | dict.fromkeys(lowered, precision)
     graphs = bundle.graphs | {role: each.graph for role, each in lowered.items()}
-    return with_self_test(
-        bundle.manifest.model_copy(update={"precision": precisions}), graphs
-    ), lowered
+    manifest = bundle.manifest.model_copy(update={"precision": precisions})
+    return with_self_test(manifest, graphs, like=bundle), lowered

@@ -52,6 +52,12 @@ def to_int8(
         outputs = _outputs(_without_qdq(quantized, in_float), trials)
         return float(np.mean(list(map(error, outputs, expected))))
 
+    def finished(in_float: Collection[str], kept: list[str]) -> Lowered:
+        mixed = _halved(_without_qdq(quantized, in_float), _too_large(model, batches))
+        return Lowered(mixed.SerializeToString(), kept)
+
+    if measured(()) <= budget:
+        return finished((), [])
     layers = _layer_groups(model)
     alone = {
         name: measured({n for k, v in layers.items() if k != name for n in v}) for name in layers
@@ -67,8 +73,7 @@ def to_int8(
         if count >= most or measured(in_float) <= budget:
             break
         count += 1
-    mixed = _halved(_without_qdq(quantized, in_float), _too_large(model, batches))
-    return Lowered(mixed.SerializeToString(), worst_first[:count])
+    return finished(in_float, worst_first[:count])
 
 
 def layers_at_fault(graph: bytes, batches: Sequence[np.ndarray], count: int = 3) -> list[str]:

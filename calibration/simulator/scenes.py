@@ -20,6 +20,7 @@ class Print:
     turn_deg: float = 15  # to either side; 0 holds it still
     bend_mm: float = 0  # negative bows it away from the camera
     finger: bool = False
+    wiggle: bool = False  # the finger goes quickly up and down at the mouth, to mimic speech
     light_steps: bool = False
     dim: bool = False
 
@@ -63,6 +64,7 @@ def print_clip(
     target_mm, heading = rng.uniform((-30, -5), (30, 75)), rng.uniform(0, 2 * np.pi)
     velocity_mm = rng.uniform(15, 50) * np.array([np.cos(heading), np.sin(heading)])
     crossing_sec = rng.uniform(0.2, 0.6) * duration_sec
+    wiggle_hz, wiggle_mm = rng.uniform((1, 3), (4, 14)) if attack.wiggle else (0, 0)
     light = 1.0
     for index in range(round(duration_sec * FPS)):
         time_sec = index / FPS
@@ -70,7 +72,11 @@ def print_clip(
             light = rng.uniform(0.2, 2.2)
         shown = surface
         if attack.finger:
-            shown = finger.over(surface, target_mm + velocity_mm * (time_sec - crossing_sec))
+            tip_mm = target_mm + velocity_mm * (time_sec - crossing_sec)
+            if attack.wiggle:
+                rise_mm = wiggle_mm * np.sin(2 * np.pi * wiggle_hz * time_sec)
+                tip_mm = np.array([-25 * finger.direction_xy[0], 76 + rise_mm])
+            shown = finger.over(surface, tip_mm)
         dimming, noise = (0.15, 2.5) if attack.dim else (1, 1)
         yield camera.shoot(shown, pose_at(time_sec), light * dimming, noise)
 

@@ -110,31 +110,41 @@ class Door:
         ]
 
     def _decide(self, visit: Visit, verdict: Match) -> Decision:
-        assert self._frame
-        now = self._frame.time_sec
-        if verdict.reason is Reason.MATCHED and verdict.person:
-            verdict = replace(
-                verdict, reason=self._rules.refusal(verdict.person, now) or verdict.reason
+        frame, person = self._frame, verdict.person
+        assert frame
+        # Permission is judged under the write lock, since the wait for it can be long.
+        with self._rules.database.transaction():
+            if verdict.reason is Reason.MATCHED and person:
+                refusal = (
+                    Reason.STALE if frame.stale() else self._rules.refusal(person, frame.time_sec)
+                )
+                verdict = replace(verdict, reason=refusal or Reason.MATCHED)
+            outcome: Literal["grant", "deny"] = (
+                "grant" if verdict.reason is Reason.MATCHED else "deny"
             )
-        outcome: Literal["grant", "deny"] = "grant" if verdict.reason is Reason.MATCHED else "deny"
-        name, person_id = (
-            (verdict.person.name, verdict.person.id) if verdict.person else (None, None)
-        )
-        frame, score, threshold = self._frame.index, verdict.score, verdict.threshold
-        details = {
-            "frame": frame,
-            "score": score,
-            "threshold": threshold,
-            "liveness": visit.cue,
-            "light_response": visit.answered_light,
-            "replay": self._frame.replay,
-            "shadow": self._shadow,
-        }
-        event = self._events.append(outcome, verdict.reason.value, person_id, details)
+            details = {
+                "frame": frame.index,
+                "score": verdict.score,
+                "threshold": verdict.threshold,
+                "liveness": visit.cue,
+                "light_response": visit.answered_light,
+                "replay": frame.replay,
+                "shadow": self._shadow,
+            }
+            person_id = person.id if person else None
+            event = self._events.append(outcome, verdict.reason.value, person_id, details)
         visit.verdict = verdict
-        self._rules.pace.note(verdict, now)
+        self._rules.pace.note(verdict, frame.time_sec)
         return Decision(
-            outcome, name, person_id, verdict.reason, frame, score, threshold, visit.cue, event
+            decision=outcome,
+            person=person.name if person else None,
+            person_id=person_id,
+            reason=verdict.reason,
+            frame=frame.index,
+            score=verdict.score,
+            threshold=verdict.threshold,
+            liveness=visit.cue,
+            event=event,
         )
 
     def _prompt(self, visit: Visit) -> str | None:
@@ -143,11 +153,11 @@ class Door:
         if visit.flaw:
             return _ADVICE.get(visit.flaw)
         if visit.attempt.awaits_life and not visit.cue:
-            turn = "turn" in self._rules.config.access.liveness
-            return "Turn your head a little" if turn else "Blink"
+            return _REQUESTS[self._rules.config.access.liveness[0]]
         return None
 
 
+_REQUESTS = {"turn": "Turn your head a little", "blink": "Blink", "speech": "Say a few words"}
 _ADVICE = {
     Reason.TOO_SMALL: "Come closer",
     Reason.CUT_OFF: "Step in front of the camera",

@@ -16,7 +16,7 @@ class Rules:
         self.config = config
         self.clock = clock
         self.pace = policy.Pace(config.policy)
-        self._database = database
+        self.database = database
 
     def missing_proof(self, colour: bool, driven: bool, answered: bool) -> Reason | None:
         """What a live-looking face still needs. `driven` is whether we drive an illuminator."""
@@ -28,7 +28,7 @@ class Rules:
         return Reason.NO_LIGHT_RESPONSE if driven and not colour else None
 
     def refusal(self, person: Person, time_sec: float) -> Reason | None:
-        lockdown = bool(self._database.fact(LOCKDOWN_FACT))
+        lockdown = bool(self.database.fact(LOCKDOWN_FACT))
         if reason := policy.refusal(self.config.policy, person, self.clock.now(), lockdown):
             return reason
         if self.config.osdp.device and card_bits(person.profile, self.config.osdp) is None:

@@ -56,7 +56,6 @@ class Visit:
         self.cue: Cue | None = None
         self.answered_light = False
         self._models, self._matcher, self._rules = models, matcher, rules
-        self._heavy = bool(models.manifest.translator and models.manifest.translator.heavy)
         self._liveness, self._light = Liveness(rules.config.access.liveness), LightResponse()
         self._face: Face | None = None
         self._seen_in_colour = False
@@ -91,7 +90,7 @@ class Visit:
         self.cue = self.cue or cue
         look = self.attempt.wants_look(now, bool(self.cue) and not self._missing(frame))
         match = None
-        if self._heavy and not view.colour:
+        if self._models.heavy and not view.colour:
             match, look = self._translate(view, look), False
         if look or cue or recheck or match:
             embedding = self._embed(view)
@@ -104,7 +103,7 @@ class Visit:
         return self._rules.missing_proof(self._seen_in_colour, driven, self.answered_light)
 
     def _embed(self, view: _View) -> np.ndarray:
-        embedding = self._models.embed(view.picture, view.face, view.colour or self._heavy)
+        embedding = self._models.embed(view.picture, view.face, view.colour or self._models.heavy)
         if self._embedding is not None and embedding @ self._embedding < SAME_FACE:
             raise FaceChanged
         # Evidence belongs to the face that gave it, even if the track drifts to another by steps.

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from edge_runtime.bundle.manifest import Manifest, Role
+from edge_runtime.bundle.manifest import ROLES, Manifest, Role
 from edge_runtime.bundle.store import Bundle
-from edge_runtime.errors import NightgateError
 from edge_runtime.faces.align import aligned
 from edge_runtime.faces.detect import CLOSE_SIDE_PX, Detector
 from edge_runtime.faces.embed import encoder_input
@@ -13,21 +12,26 @@ from edge_runtime.inference.openvino_runner import OpenVinoRunner
 from edge_runtime.samples import COLLINS, HOPPER
 
 
-def with_self_test(manifest: Manifest, graphs: dict[Role, bytes]) -> Bundle:
-    runners = {role: OpenVinoRunner(graph) for role, graph in graphs.items()}
-    inputs: dict[Role, list[np.ndarray]] = {role: [] for role in graphs}
-    for path in (COLLINS, HOPPER):
-        picture = read_photo(path)
-        faces = Detector(runners["detector"]).detect(picture)
-        if not faces:
-            raise NightgateError("The bundle's detector finds no face in a sample portrait.")
-        landmarks = faces[0].landmarks_xy
-        inputs["detector"].append(aligned(picture, landmarks, CLOSE_SIDE_PX)[None, None])
-        inputs["photo_encoder"].append(encoder_input(picture, landmarks, manifest.photo_crop))
-        inputs["night_encoder"].append(encoder_input(picture, landmarks, manifest.night_crop))
-
-    vectors = {}
-    for role, batches in inputs.items():
-        vectors[f"{role}_inputs"] = np.stack(batches)
-        vectors[f"{role}_outputs"] = np.stack([runners[role].run(batch) for batch in batches])
+def with_self_test(
+    manifest: Manifest, graphs: dict[Role, bytes], like: Bundle | None = None
+) -> Bundle:
+    """`like` is a bundle with the same crops, whose inputs are used again."""
+    vectors = dict(like.self_test) if like else _inputs(manifest, graphs["detector"])
+    for role, graph in graphs.items():
+        with OpenVinoRunner(graph) as runner:
+            vectors[f"{role}_outputs"] = np.stack(list(map(runner.run, vectors[f"{role}_inputs"])))
     return Bundle(manifest, graphs, vectors)
+
+
+def _inputs(manifest: Manifest, detector_graph: bytes) -> dict[str, np.ndarray]:
+    detector, batches = Detector(OpenVinoRunner(detector_graph)), []
+    for picture in map(read_photo, (COLLINS, HOPPER)):
+        landmarks = detector.detect(picture)[0].landmarks_xy
+        batches.append(
+            {
+                "detector": aligned(picture, landmarks, CLOSE_SIDE_PX)[None, None],
+                "photo_encoder": encoder_input(picture, landmarks, manifest.photo_crop),
+                "night_encoder": encoder_input(picture, landmarks, manifest.night_crop),
+            }
+        )
+    return {f"{role}_inputs": np.stack([each[role] for each in batches]) for role in ROLES}

@@ -23,13 +23,15 @@ class Models:
         self, bundle: Bundle, opener: Callable[[bytes, bool], Runner] = open_runner
     ) -> None:
         self.manifest, self.signer = bundle.manifest, bundle.signer
+        self.heavy = bool(self.manifest.translator and self.manifest.translator.heavy)
         self.worker = ThreadPoolExecutor(1)  # for a heavy translator; it starts on first use
         with ExitStack() as opened:
 
             def start(role: Role) -> Runner:
                 precision = self.manifest.precision[role]
-                # Rounding barely moves an embedding, but it shifts landmarks enough to matter.
-                bfloat16 = precision != "int8" and role != "detector"
+                # Rounding barely moves an embedding, but it shifts landmarks and Fourier phases.
+                delicate = role == "detector" or (role == "night_encoder" and self.heavy)
+                bfloat16 = precision != "int8" and not delicate
                 runner = opened.enter_context(opener(bundle.graphs[role], bfloat16))
                 inputs, outputs = (bundle.self_test[f"{role}_{x}"] for x in ("inputs", "outputs"))
                 self_test(role, runner, inputs, outputs, precision)

@@ -106,6 +106,9 @@ def chessboard_views(matrix, distortion, count):
 def test_the_camera_is_measured_and_the_door_then_sees_straight_lines(site, tmp_path):
     matrix = np.array([[500, 0, 320], [0, 500, 240], [0, 0, 1.0]])
     views = list(chessboard_views(matrix, np.array([-0.25, 0.05, 0, 0]), 24))
+    views.sort(
+        key=lambda view: not cv2.findChessboardCornersSB(view[30:-30, 40:-40].copy(), (9, 6))[0]
+    )
     strobed = [frame for view in views for frame in [view, view // 8, view // 8] * 3]
     write_video(video := tmp_path / "board.webm", strobed, 30)
     source = site.source(video)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
 from PIL import Image
 
 from benchmarks.data import NIR_CALIBRATION, NIR_TEST, nir_frames, play
@@ -24,9 +25,10 @@ from export.assemble import Order, export_bundle, export_run
 from export.equalize import equalized
 from export.gate import Gate
 from export.lower import lower
+from export.precision import to_fp16
 from export.probe import activations
 from export.translator import best_of
-from tests.support.cli import nightgate
+from tests.support.cli import nightgate, traced
 from tests.support.doors import SMALL
 
 
@@ -112,9 +114,7 @@ def test_the_full_generator_runs_beside_a_live_doors_loop(exported, enrolled, co
 
 
 def test_a_bad_calibration_is_caught_and_its_layers_are_named(bundle, frames, collins, tmp_path):
-    faint = write_frames(
-        tmp_path / "faint", {"a": collins}, range(12), lambda grey: grey // 5 + 110
-    )
+    faint = write_frames(tmp_path / "faint", {"a": collins}, range(12), lambda grey: grey // 3)
     with pytest.raises(NightgateError, match=r"gate failed.*cosine.*most is lost at \w+"):
         export_bundle(
             bundle, Order(tmp_path / "out", "int8", calibration=faint, check=frames["check"])
@@ -186,5 +186,20 @@ def test_a_recogniser_with_no_statistics_takes_the_same_path_and_still_has_none(
     )
     own.save(tmp_path / "own")
     options = "--precision", "fp16", "--check", night_video, "--out", tmp_path / "out"
-    assert nightgate("export", tmp_path / "own", *options).status == 0
+    assert traced(tmp_path / "trace", "export", tmp_path / "own", *options).status == 0
+    assert "AF_INET" not in (tmp_path / "trace").read_text()
     assert Bundle.load(tmp_path / "out").manifest.impostors.night is None
+
+
+def test_fp16_leaves_in_fp32_what_would_overflow():
+    text = """<ir_version: 9, opset_import: ["": 19]>
+    g (float[1, 2] x) => (float[1, 2] y) <float big = {1000.0}, float two = {2.0}> {
+        wide = Mul(x, big)  narrow = Div(wide, big)  y = Mul(narrow, two)
+    }"""
+    half = to_fp16(onnx.parser.parse_model(text), [batch := np.array([[1, 255]], np.float32)])
+    # The reference evaluator really computes in FP16, where 255,000 is infinite.
+    (result,) = ReferenceEvaluator(model := onnx.load_from_string(half.graph)).run(
+        None, {"x": batch}
+    )
+    assert result.tolist() == [[2, 510]]
+    assert onnx.TensorProto.FLOAT16 in {tensor.data_type for tensor in model.graph.initializer}

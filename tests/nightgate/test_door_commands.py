@@ -1,4 +1,3 @@
-import os
 import re
 import shutil
 import signal
@@ -8,19 +7,10 @@ import pytest
 
 from edge_runtime.samples import COLLINS, HOPPER
 from scripts.fetch_test_models import TEST_MODELS
-from tests.support.cli import COMMAND, nightgate
+from tests.support.cli import COMMAND, nightgate, traced
 from tests.support.rtsp import rtsp_server
 
 NAME = "Zoë [b]'; DROP TABLE people;--"
-
-
-def traced(log, *arguments):
-    """Runs a command under strace, which sees native libraries' connections too."""
-    strace = ["strace", "-fqq", "--seccomp-bpf", "-Ao", log, "-e", "trace=connect,sendto,sendmsg"]
-    # Telemetry libraries keep quiet where they see these, which would hide them.
-    quiet = ("CI", "ORT_DISABLE_TELEMETRY", "DO_NOT_TRACK")
-    environment = {key: value for key, value in os.environ.items() if key not in quiet}
-    return nightgate(*arguments, prefix=strace, env=environment | {"HOME": str(log.parent)})
 
 
 def test_a_whole_day_and_no_command_opens_a_connection(tmp_path, night_video):

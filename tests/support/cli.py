@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -28,3 +29,12 @@ def nightgate(*arguments, prefix=(), **options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
     assert "Traceback" not in done.stderr, done.stderr
     return Ran(done.returncode, done.stdout, done.stderr)
+
+
+def traced(log, *arguments):
+    """Runs a command under strace, which sees native libraries' connections too."""
+    strace = ["strace", "-fqq", "--seccomp-bpf", "-Ao", log, "-e", "trace=connect,sendto,sendmsg"]
+    # Telemetry libraries keep quiet where they see these, which would hide them.
+    quiet = ("CI", "ORT_DISABLE_TELEMETRY", "DO_NOT_TRACK")
+    environment = {key: value for key, value in os.environ.items() if key not in quiet}
+    return nightgate(*arguments, prefix=strace, env=environment | {"HOME": str(log.parent)})

@@ -14,6 +14,9 @@ from tests.support.cli import COMMAND, nightgate
 from tests.support.doors import eventually
 from train import checkpoints
 
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+
 
 def tensors(run, stage):
     return checkpoints.load(run / stage / "last.safetensors")[0]
@@ -52,8 +55,6 @@ def test_a_loss_that_is_not_finite_stops_the_run(train_command, tmp_path):
 
 
 def test_two_processes_pretrain_and_the_terms_pass_on(train_command, tmp_path):
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     first = [
         *train_command,
         "--preset",
@@ -63,7 +64,7 @@ def test_two_processes_pretrain_and_the_terms_pass_on(train_command, tmp_path):
         "--out",
         tmp_path / "a",
     ]
-    subprocess.run([*torchrun, "-m", "nightgate", *map(str, first)], check=True, timeout=300)
+    subprocess.run([*TORCHRUN, "-m", "nightgate", *map(str, first)], check=True, timeout=300)
     changes = [
         x
         for c in ("student_kimg=0", "style_weight=0", "mixed_precision=true")
@@ -95,9 +96,7 @@ with join_team() as team:
 
 def test_gradients_are_the_mean_over_pieces_and_processes(tmp_path):
     (tmp_path / "teamwork.py").write_text(TEAMWORK)
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    assert subprocess.run([*torchrun, tmp_path / "teamwork.py"], timeout=300).returncode == 0
+    assert subprocess.run([*TORCHRUN, tmp_path / "teamwork.py"], timeout=300).returncode == 0
 
 
 def test_evaluate_puts_every_way_side_by_side_and_counts_a_broken_file(
@@ -159,3 +158,11 @@ def test_translate_marks_what_it_draws_and_goes_on_past_a_bad_file(trained, tmp_
     )
     assert (ran.status, [line["synthesized"] for line in ran.lines]) == (1, [False, True])
     assert "Synthesized" in Image.open(ran.lines[1]["output"]).info["Description"]
+
+
+def test_the_loop_and_the_methods_import_on_a_machine_with_no_door_side():
+    check = (
+        "import sys, train.loop, train.methods.csgan, train.methods.distil;"
+        "assert not {'pydantic', 'gi', 'openvino'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

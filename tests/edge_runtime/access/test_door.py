@@ -42,6 +42,7 @@ def test_two_faces_at_once_are_judged_apart(enrolled, collins, hopper):
         Print(turn_deg=30),
         Print(turn_deg=35, bend_mm=30),
         Print(finger=True),
+        Print(turn_deg=0, finger=True, wiggle=True),
         Print(light_steps=True),
         Print(dim=True),
     ],
@@ -112,3 +113,17 @@ def test_only_daylight_colour_skips_the_night_encoder(
         picture = Picture.from_array(cv2.transform(cv2.merge([grey] * 3), np.diag(tint)))
         decisions += door.step(Frame(picture, index, index / FPS, replay=True))
     assert outcomes(decisions) == [("grant", "Collins", "matched")]
+
+
+def test_a_grant_that_waited_long_for_the_database_is_stale(enrolled, collins, monkeypatch):
+    execute, late = enrolled.database.execute, []
+    monkeypatch.setattr(Frame, "stale", lambda _: bool(late))
+
+    def slow_to_lock(statement, values=()):
+        late.extend([True] * (statement == "BEGIN IMMEDIATE"))
+        return execute(statement, values)
+
+    monkeypatch.setattr(enrolled.database, "execute", slow_to_lock)
+    assert outcomes(play(enrolled, head_clip(collins, 4, 1, SMALL))) == [
+        ("deny", "Collins", "stale")
+    ]

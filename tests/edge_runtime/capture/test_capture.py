@@ -2,6 +2,8 @@
 
 import http.server
 import struct
+import subprocess
+import sys
 import threading
 import time
 from contextlib import closing
@@ -181,3 +183,17 @@ def test_a_csi_source_asks_for_its_sensor_and_size_in_nvmm_memory(monkeypatch):
 def test_other_kinds_of_source_are_refused(text):
     with pytest.raises(NightgateError, match="A source is"):
         parse_source(text, CameraConfig())
+
+
+def test_a_by_id_path_is_a_camera_even_while_it_is_unplugged():
+    assert parse_source("/dev/v4l/by-id/usb-IR_Camera-video-index0", CameraConfig()).live
+
+
+def test_openvino_survives_being_loaded_after_gstreamer(bundle_folder):
+    script = (
+        "import sys, pathlib; from edge_runtime.capture.gst import gi_module; gi_module();"
+        "from edge_runtime.inference.openvino_runner import OpenVinoRunner; import numpy as np;"
+        "OpenVinoRunner(pathlib.Path(sys.argv[1]).read_bytes()).run(np.zeros((1, 1, 32, 32)))"
+    )
+    command = [sys.executable, "-c", script, bundle_folder / "detector.onnx"]
+    assert subprocess.run(command).returncode == 0
