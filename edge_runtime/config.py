@@ -58,11 +58,9 @@ class AccessConfig(Section):
         le=0.01,
         description="The share of strangers' attempts that may succeed.",
     )
-    liveness: Annotated[tuple[Literal["turn", "blink", "speech"], ...], Field(min_length=1)] = (
-        Field(
-            default=("turn", "blink", "speech"),
-            description="The signs of life that count. Any one is enough.",
-        )
+    liveness: Annotated[tuple[Literal["turn", "blink"], ...], Field(min_length=1)] = Field(
+        default=("turn", "blink"),
+        description="The signs of life that count. Any one is enough.",
     )
     guard_against_screens: bool = Field(
         default=True,

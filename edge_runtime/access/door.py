@@ -157,7 +157,7 @@ class Door:
         return None
 
 
-_REQUESTS = {"turn": "Turn your head a little", "blink": "Blink", "speech": "Say a few words"}
+_REQUESTS = {"turn": "Turn your head a little", "blink": "Blink"}
 _ADVICE = {
     Reason.TOO_SMALL: "Come closer",
     Reason.CUT_OFF: "Step in front of the camera",

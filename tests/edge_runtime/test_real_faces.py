@@ -14,7 +14,6 @@ from benchmarks.data import (
 from calibration.simulator import head_clip
 from edge_runtime.faces.photos import read_photo
 from scripts.scratch import load_portrait
-from tests.support.doors import configure
 
 
 @pytest.fixture
@@ -54,10 +53,8 @@ def test_profiles_are_refused_for_pose(site, data):
     assert set(reasons) == {"pose"}
 
 
-@pytest.mark.parametrize("cue", ["blink", "speech"])
 @pytest.mark.parametrize("clip", [0, 1])
-def test_a_real_speaker_is_granted_and_a_frozen_frame_of_them_is_not(site, data, clip, cue):
-    configure(site, f'[access]\nliveness = ["{cue}"]')
+def test_a_real_speaker_is_granted_and_a_frozen_frame_of_them_is_not(site, data, clip):
     pictures = pictures_of(talking_clips()[clip])
     assert site.enroll("Speaker", pictures[0].rgb()).status == "enrolled"
     assert [made.granted for made in play(site, (each.grey for each in pictures))] == [True]

@@ -1,35 +1,27 @@
 """Positive evidence that a tracked face is not a print. See docs/security.md."""
 
 from collections.abc import Collection
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
-from edge_runtime.faces.liveness.blink import is_blink
-from edge_runtime.faces.liveness.change import Changes
+from edge_runtime.faces.liveness.blink import BlinkCue
 from edge_runtime.faces.liveness.patch import Patch
-from edge_runtime.faces.liveness.speech import SpeechCue
 from edge_runtime.faces.liveness.turn import TurnCue
 from edge_runtime.picture import Picture
 
-Cue = Literal["turn", "blink", "speech"]
+Cue = Literal["turn", "blink"]
+CUES: dict[Cue, type[TurnCue | BlinkCue]] = {"turn": TurnCue, "blink": BlinkCue}
 
 
 class Liveness:
     """Watches one track."""
 
-    def __init__(self, cues: Collection[Cue] = get_args(Cue)) -> None:
-        self._cues = cues
-        self._turn, self._changes, self._speech = TurnCue(), Changes(), SpeechCue()
+    def __init__(self, cues: Collection[Cue] = tuple(CUES)) -> None:
+        self._cues = {name: CUES[name]() for name in cues}
 
     def watch(self, picture: Picture, landmarks_xy: np.ndarray, time_sec: float) -> Cue | None:
         """The cue that this frame completes, if any."""
         patch = Patch.of(picture, landmarks_xy, time_sec)
-        if "turn" in self._cues and self._turn.watch(patch):
-            return "turn"
-        change = self._changes.add(patch)
-        if change and "blink" in self._cues and is_blink(change):
-            return "blink"
-        if change and "speech" in self._cues and self._speech.watch(change):
-            return "speech"
-        return None
+        seen = [name for name, cue in self._cues.items() if cue.watch(patch)]
+        return seen[0] if seen else None

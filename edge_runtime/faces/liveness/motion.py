@@ -1,7 +1,6 @@
 """Fits the motion between two patches as a sum of given shapes, by Gauss-Newton on the pixels."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -18,16 +17,8 @@ _TINY = 1e-9
 @dataclass(frozen=True)
 class Fit:
     amounts_px: np.ndarray  # (2, shapes): of each shape, in x and in y
-    first: np.ndarray
-    later: np.ndarray  # with the motion undone
-
-    @cached_property
-    def error(self) -> np.ndarray:
-        return (self.later - self.first) ** 2
-
-    @cached_property
-    def energy(self) -> np.ndarray:
-        return self.later**2 + self.first**2
+    error: np.ndarray  # squared, per pixel, after undoing the motion
+    energy: np.ndarray  # both patches squared, per pixel
 
     def unexplained(self, mask: np.ndarray) -> float:
         """0 where the patches agree, about 1 where they are unrelated."""
@@ -69,7 +60,8 @@ class Motion:
             for _ in range(steps):
                 difference = (self._moved_back(level, target) - target).ravel()
                 self._amounts -= inverse @ (rows @ difference + pull * np.append(self._amounts, 0))
-        return Fit(self._amounts.reshape(2, -1).copy(), target, self._moved_back(level, target))
+        moved = self._moved_back(level, target)
+        return Fit(self._amounts.reshape(2, -1).copy(), (moved - target) ** 2, moved**2 + target**2)
 
     def _moved_back(self, level: np.ndarray, target: np.ndarray) -> np.ndarray:
         amounts = np.clip(self._amounts, -100, 100).reshape(2, -1).astype(np.float32)
