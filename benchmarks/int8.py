@@ -62,7 +62,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             bundle.save(Path(folder, "bundle"))
             subject = Subject.of_bundle(Bundle.load(Path(folder, "bundle")))
-        simulated = subject.embedder.score(trial, subject.rows(trial.probes)[PLAIN])
+        simulated = subject.scores(trial)[PLAIN]
         for title, scores in (("real NIR to NIR", among), ("simulated night", simulated)):
             print(f"{name}, {title}: true accepts at 0.1% false {scores.rates()['tar_0.1%']:.2%}")
     print("Milliseconds an embedding:", median_ms(bundles))

@@ -72,7 +72,7 @@ class Scores:
             rates[name] = np.average(self.genuine > bar, weights=weights)
         # Open set: with its own person left out of the gallery, each probe is a stranger.
         order = np.argsort(-rivals)
-        bar = _exceeded_by(rivals[order], weights[order], fpir * (weights @ (comparisons > 0)))
+        bar = _exceeded_by(rivals[order], weights[order], fpir * weights[comparisons > 0].sum())
         rates["fnir"] = 1 - np.average((self.ranks == 1) & (self.genuine > bar), weights=weights)
         return {name: float(rate) for name, rate in rates.items()}
 

@@ -48,7 +48,7 @@ def export_bundle(base: Bundle, order: Order) -> dict[str, Any]:
 
 
 def export_run(path: Path, order: Order) -> dict[str, Any]:
-    from export.from_torch import fused_in_torch  # these three need torch
+    from export.from_torch import embedding_in_torch  # these three need torch
     from export.translator import choose, with_translator
     from train.run import Run
 
@@ -67,7 +67,7 @@ def export_run(path: Path, order: Order) -> dict[str, Any]:
     if choice.stage:
         network = run.network(choice.stage, checkpoint)
         reference = with_translator(base, run, choice.stage, network)
-        in_torch = fused_in_torch(network, base.graphs["photo_encoder"])
+        in_torch = embedding_in_torch(network, base.graphs["photo_encoder"])
     evidence = gather(models := Models(base), order.calibration, order.check, fold)
     return _finish(models, reference, order, evidence, choice.why, in_torch)
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from edge_runtime.bundle.graphs import OPSET, make_model, simplified
+from edge_runtime.bundle.graphs import OPSET, make_model
 from train.networks.layers import Resize
 from train.networks.recogniser import Recogniser
 from train.pairs import to_images
@@ -43,10 +43,10 @@ def translator_graph(translator: nn.Module, side_px: int, recogniser_px: int) ->
     graph = program.model_proto.graph
     for part in (*graph.node, *graph.input, *graph.output, *graph.value_info, graph):
         del part.metadata_props[:]  # they hold this machine's source paths
-    return simplified(make_model(graph))
+    return make_model(graph)
 
 
-def fused_in_torch(
+def embedding_in_torch(
     translator: nn.Module, photo_encoder: bytes
 ) -> Callable[[np.ndarray], np.ndarray]:
     """What training computed, from grey crops in 0..255 to unit embeddings."""
@@ -55,6 +55,9 @@ def fused_in_torch(
     @torch.no_grad()
     def embed(pixels: np.ndarray) -> np.ndarray:
         grey = to_images(pixels, torch.device("cpu"))
-        return F.normalize(recogniser(translator(grey).clamp(-1, 1)) + recogniser(grey)).numpy()
+        made = translator(grey)
+        if made.ndim == 2:  # the night encoder, which draws nothing
+            return made.numpy()
+        return F.normalize(recogniser(made.clamp(-1, 1)) + recogniser(grey)).numpy()
 
     return embed

@@ -20,8 +20,17 @@ from export.probe import activations, pruned
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when ONNX Runtime is imported, just below
 
 _QUANTIZED_OPS = ["Conv", "Gemm"]
-# Sums of squares overflow or vanish in FP16, and phases lose their fraction.
-_FP32_OPS = ["ReduceL2", "ReduceMean", "ReduceSum", "Pow", "Sqrt", "Reciprocal", "Sin"]
+# Sums of squares overflow or vanish in FP16, and phases and coordinates lose their fraction.
+_FP32_OPS = [
+    "ReduceL2",
+    "ReduceMean",
+    "ReduceSum",
+    "Pow",
+    "Sqrt",
+    "Reciprocal",
+    "Sin",
+    "GridSample",
+]
 _FP16_SAFE = 16_000  # a quarter of its largest number
 _TRIAL_BATCHES = 24
 

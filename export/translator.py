@@ -16,9 +16,11 @@ from edge_runtime.bundle.vectors import with_self_test
 from edge_runtime.errors import NightgateError
 from export.compose import night_encoder
 from export.from_torch import translator_graph
+from export.tuned import tuned_graph
+from train.methods.encoder import NightEncoder
 from train.run import Run
 
-_MIN_PEOPLE = 5  # resampling fewer gives an interval that means nothing
+MIN_PEOPLE = 5  # resampling fewer gives an interval that means nothing
 
 
 @dataclass(frozen=True)
@@ -35,24 +37,21 @@ def choose(run: Run, wanted: str, validation: Trial | None, checkpoint: Path | N
         return Choice(None if wanted == "none" else wanted, f"--translator {wanted} was asked for.")
     if run.simulated or validation is None:
         return Choice(None, "The validation night is simulated, which proves no gain on real NIR.")
-    if (count := len(people_of(validation.probes))) < _MIN_PEOPLE:
-        return Choice(
-            None, f"There are {count} real validation people, and it takes {_MIN_PEOPLE}."
-        )
+    if (count := len(people_of(validation.probes))) < MIN_PEOPLE:
+        return Choice(None, f"There are {count} real validation people, and it takes {MIN_PEOPLE}.")
     subject = run.subject(checkpoint)
-    scores = subject.embedder.scores(validation, subject.translators)
-    return best_of(scores, list(subject.translators))
+    rows = {stage: fused_name(stage) for stage in reversed(subject.translators)}
+    return best_of(subject.scores(validation), rows | {stage: stage for stage in subject.encoders})
 
 
-def best_of(scores: dict[str, Scores], stages: list[str]) -> Choice:
-    """The cheapest stage whose fusion surely lowers FNIR."""
+def best_of(scores: dict[str, Scores], rows: dict[str, str]) -> Choice:
+    """The first candidate that surely lowers FNIR. `rows` gives each one's row, cheapest first."""
     findings, before = [], scores[PLAIN].rates()["fnir"]
-    for stage in reversed(stages):
-        fused = scores[fused_name(stage)]
-        low, high = fnir_change(scores[PLAIN], fused)
+    for stage, row in rows.items():
+        low, high = fnir_change(scores[PLAIN], scores[row])
         findings.append(
-            f"On real validation people the {stage} translator takes FNIR at FPIR {FPIR:.0%} from "
-            f"{before:.1%} to {fused.rates()['fnir']:.1%} (95% interval of the change "
+            f'On real validation people, "{row}" takes FNIR at FPIR {FPIR:.0%} from {before:.1%} '
+            f"to {scores[row].rates()['fnir']:.1%} (95% interval of the change "
             f"{100 * low:+.1f} to {100 * high:+.1f} points)."
         )
         if high < 0:
@@ -64,20 +63,25 @@ def with_translator(base: Bundle, run: Run, stage: str, network: nn.Module) -> B
     """The run's bundle with one more part. Its impostor statistics are still the old encoder's."""
     if base.manifest.photo_crop.channels != "rgb":
         raise NightgateError("A translator needs a recogniser that takes colour.")
-    translator = translator_graph(network, run.side_px, base.manifest.photo_crop.side_px)
-    encoder = night_encoder(translator, onnx.load_from_string(base.graphs["photo_encoder"]))
-    gmac = multiply_adds(translator) / 1e9
+    side_px = recogniser_px = base.manifest.photo_crop.side_px
+    if isinstance(network, NightEncoder):
+        encoder, gmac = tuned_graph(network, base.graphs["photo_encoder"]), 0.0
+    else:
+        translator = translator_graph(network, side_px := run.side_px, recogniser_px)
+        encoder = night_encoder(translator, onnx.load_from_string(base.graphs["photo_encoder"]))
+        gmac = multiply_adds(translator) / 1e9
     inherited = [Licence(covers=covers, terms=terms) for covers, terms in run.licences.items()]
     changes = {
-        "night_crop": base.manifest.night_crop.model_copy(update={"side_px": run.side_px}),
+        "night_crop": base.manifest.night_crop.model_copy(update={"side_px": side_px}),
         "precision": base.manifest.precision | {"night_encoder": "fp32"},
         "licences": base.manifest.licences + inherited,
         "translator": Translator(
             method=f"{run.preset} {stage}",
-            fused=True,
+            fused=run.draws,
+            draws=run.draws,
             simulated=run.simulated,
             gmac=round(gmac, 3),
-            heavy=stage == "full",
+            heavy=stage == "full" and run.draws,
             seen=run.seen,
         ),
     }

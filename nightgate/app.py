@@ -41,7 +41,7 @@ _COMMANDS: list[Callable[..., None]] = [
     *(sites.init, people.enroll, door.identify, door.run, log.events, log.report, sites.doctor),
     *(operating.status, operating.unlock, operating.lockdown, operating.reload),
     *(operating.backup, operating.restore, commissioning.record, commissioning.bench),
-    *(training.train, evaluating.evaluate, training.translate),
+    *(training.train, evaluating.evaluate, training.compare, training.translate),
     *(exporting.export, exporting.deploy, exporting.activate),
 ]
 for command in _COMMANDS:

@@ -17,13 +17,15 @@ from nightgate.data_options import (
     fold_numbers,
     is_run,
 )
-from nightgate.output import JsonOption, report
+from nightgate.output import JsonOption, note, report, show_table
 
 
 def train(
     data: Annotated[Path, typer.Argument(help="A data set, or a folder of photos per person.")],
     out: Annotated[Path, typer.Option(help="The run's folder. The same command resumes it.")],
-    preset: Annotated[str, typer.Option(help="csgan, csgan-paper or pretrain.")] = "csgan",
+    preset: Annotated[
+        str, typer.Option(help="csgan, cfc, encoder, pix2pix, cyclegan, and more: see the manual.")
+    ] = "csgan",
     size: Annotated[int, typer.Option(help="256, or the reduced 128, 64 or 32.")] = 256,
     changes: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
@@ -42,19 +44,22 @@ def train(
     init: Annotated[
         Path | None, typer.Option(help="A pretrain run, or StyleGAN3-T weights as safetensors.")
     ] = None,
+    teacher: Annotated[
+        Path | None, typer.Option(help="A CS-GAN run, to draw more NIR for the encoder preset.")
+    ] = None,
     vgg: Annotated[
         Path | None, typer.Option(help="A folder with VGG-16, not to download it.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Train CS-GAN, then a student of it for the door."""
+    """Train a translator and a student of it for the door, or a night encoder."""
     from edge_runtime.bundle.default import default_bundle
     from train.presets import resolve
     from train.stages import Plan, train_fold
     from train.team import join_team
 
     spec = data_spec(data, layout, lists, split, exclude, seeds)
-    plan = Plan(preset, resolve(preset, size, changes or ()), spec, licence, init, vgg)
+    plan = Plan(preset, resolve(preset, size, changes or ()), spec, licence, init, vgg, teacher)
     dataset = spec.read()
     numbers = fold_numbers(fold, sorted(dataset.folds))
     base = bundle_at(bundle) if bundle else default_bundle()
@@ -90,6 +95,8 @@ def translate(
 
         run, checkpoint = Run.load(model), model if model.is_file() else None
         stage = checkpoint.parent.name if checkpoint else "student" if student else "full"
+        if not run.draws:
+            raise NightgateError("A night encoder draws no image.")
         crops = run.subject(checkpoint).embedder.crops
         draw = on_arrays(run.network(stage, checkpoint), reverse=to == "nir")
     else:
@@ -110,3 +117,57 @@ def translate(
         report(as_json, fields | {"synthesized": not fault}, f"{file}: {fault or target}")
         failed |= bool(fault)
     raise typer.Exit(int(failed))
+
+
+def compare(
+    data: Annotated[Path, typer.Argument(help="A data set, or a folder of photos per person.")],
+    out: Annotated[Path, typer.Option(help="Gets a run a preset, and the report. It resumes.")],
+    presets: Annotated[
+        str, typer.Option(help="With commas between.")
+    ] = "pix2pix,cyclegan,csgan,cfc,encoder",
+    size: Annotated[int, typer.Option(help="256, or the reduced 128, 64 or 32.")] = 256,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="For every preset.")
+    ] = None,
+    strangers: Annotated[
+        Path | None, typer.Option(help="Real NIR frames of other people, a subfolder each.")
+    ] = None,
+    fold: Annotated[int, typer.Option()] = 1,
+    layout: Layout = "auto",
+    lists: Lists = None,
+    split: Split = "5,1,3",
+    exclude: Exclude = "",
+    seeds: Seeds = 10,
+    bundle: Annotated[
+        Path | None, typer.Option("--bundle", "--site", help="Default: SFace.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train every method on one budget, set them side by side, and recommend one."""
+    from calibration.evaluation.tables import caveats, tables
+    from edge_runtime.bundle.default import default_bundle
+    from export.compare import compare as side_by_side
+    from train.presets import resolve
+    from train.stages import Plan, train_fold
+    from train.team import join_team
+
+    spec, names = (
+        data_spec(data, layout, lists, split, exclude, seeds),
+        presets.replace(",", " ").split(),
+    )
+    if not names or "pretrain" in names:
+        raise typer.BadParameter("--presets takes those that translate.")
+    plans = [
+        Plan(name, resolve(name, size, ["student_kimg=0", *(changes or ())]), spec)
+        for name in names
+    ]
+    dataset, base = spec.read(), bundle_at(bundle) if bundle else default_bundle()
+    with join_team() as team:
+        runs = {x.preset: train_fold(x, dataset, fold, base, out / x.preset, team) for x in plans}
+    if team.leads:
+        summary, costs, advice = side_by_side(runs, dataset, strangers, out)
+        for table in () if as_json else (*tables(summary), costs):
+            show_table(*table)
+        report(as_json, summary, advice)
+        for text in (*caveats(summary), f"See {out / 'report.html'}."):
+            note(text)

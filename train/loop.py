@@ -48,7 +48,7 @@ class Trainer:
         if (folder / LAST).exists():
             state.load(folder / LAST)
             log.info("%s is at step %d of %d.", folder, state.step, settings.steps)
-        if state.step >= settings.steps:
+        if state.finished:
             return
         self._estimate(settings.steps - state.step)
         milestones = set(np.linspace(0, settings.steps, settings.checkpoints + 1).round().tolist())
@@ -64,12 +64,16 @@ class Trainer:
                     )
                 state.advance()
                 journal.losses(state.step, losses)
+                if self.method.stops_on in losses:
+                    state.plateau.add(losses[self.method.stops_on or ""], state.step in milestones)
                 if team.leads and state.step in milestones:
                     self._review(state, folder, validate, journal)
                 overdue = time.monotonic() - saved_at > _SAVE_EVERY_SEC
                 if team.leads and (overdue or state.step in milestones):
                     state.save(folder / LAST)
                     saved_at = time.monotonic()
+                if state.finished:
+                    break
         team.wait()
 
     def _differentiate(self, step: int) -> dict[str, float]:

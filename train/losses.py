@@ -1,4 +1,4 @@
-"""The losses. Equation numbers are those of the CS-GAN thesis (Huang, 2022)."""
+"""The losses. Equation numbers are those of the CS-GAN thesis (Huang, 2022), unless CFC's."""
 
 from collections.abc import Sequence
 
@@ -41,3 +41,29 @@ def latent(w_nir: Tensor, w_vis: Tensor) -> Tensor:
 
 def identity(embeddings: Tensor, targets: Tensor) -> Tensor:
     return 1 - F.cosine_similarity(embeddings, targets).mean()
+
+
+def least_squares(logits: Tensor, target: float) -> Tensor:
+    """CycleGAN's adversarial loss."""
+    return (logits - target).square().mean()
+
+
+def uv(field: Tensor, target: Tensor) -> Tensor:
+    """CFC's eq. 1: L1 of u and v where there is a face, and of the mask that says where."""
+    inside = target[:, 2:]
+    on_face = ((field[:, :2] - target[:, :2]).abs() * inside).sum() / (2 * inside.sum()).clamp_min(
+        1
+    )
+    return on_face + F.l1_loss(field[:, 2:], inside)
+
+
+def wavelet(low_logits: Tensor, high_logits: Tensor | None = None) -> Tensor:
+    """CFC's eq. 4, where the high bands count ten times. Without them it is single-scale."""
+    return generator_logistic(low_logits) + (
+        0 if high_logits is None else 10 * generator_logistic(high_logits)
+    )
+
+
+def squared_distance(embeddings: Tensor, targets: Tensor) -> Tensor:
+    """CFC's eq. 6."""
+    return (embeddings - targets).square().sum(1).mean()

@@ -27,20 +27,20 @@ class Pairs:
         self, samples: Sequence[Sample], crops: Crops, recogniser: Recogniser, device: torch.device
     ) -> None:
         """With no NIR among `samples`, each photo pairs with itself."""
-        self._crops, self._device = crops, device
+        self.crops, self._device = crops, device
         usable = crops.prepare(samples)
-        self._photos = [sample for sample in usable if not sample.nir]
+        self.photos = [sample for sample in usable if not sample.nir]
         rows: dict[str, list[int]] = {}
-        for row, photo in enumerate(self._photos):
+        for row, photo in enumerate(self.photos):
             rows.setdefault(photo.person, []).append(row)
-        night = [sample for sample in usable if sample.nir] or self._photos
-        poses = np.array([crops[photo].landmarks_xy for photo in self._photos])
+        night = [sample for sample in usable if sample.nir] or self.photos
+        poses = np.array([crops[photo].landmarks_xy for photo in self.photos])
 
         def partner(sample: Sample) -> int:
             """The photo that it was simulated from, or else the one nearest in pose."""
             own = rows[sample.person]
             gaps = np.abs(poses[own] - crops[sample].landmarks_xy).sum((1, 2))
-            source = (row for row in own if self._photos[row].path == sample.path)
+            source = (row for row in own if self.photos[row].path == sample.path)
             return next(source, own[int(gaps.argmin())])
 
         self._pairs = [(sample, partner(sample)) for sample in night if sample.person in rows]
@@ -56,14 +56,20 @@ class Pairs:
 
     def draw(self, count: int, rng: np.random.Generator) -> Batch:
         """At random, and half of them mirrored."""
-        picks = [self._pairs[index] for index in rng.integers(len(self._pairs), size=count)]
-        mirrored, rows = rng.integers(2, size=count).tolist(), [row for _, row in picks]
-        nir = self._load([sample for sample, _ in picks], mirrored)
-        vis = self._load([self._photos[row] for row in rows], mirrored)
+        return self.batch(self.pick(count, rng), rng.integers(2, size=count).tolist())
+
+    def pick(self, count: int, rng: np.random.Generator) -> list[tuple[Sample, int]]:
+        """NIR samples, each with its partner's row in `photos`."""
+        return [self._pairs[index] for index in rng.integers(len(self._pairs), size=count)]
+
+    def batch(self, picks: list[tuple[Sample, int]], mirrored: list[int]) -> Batch:
+        rows = [row for _, row in picks]
+        nir = self.load([sample for sample, _ in picks], mirrored)
+        vis = self.load([self.photos[row] for row in rows], mirrored)
         return Batch(nir, vis, self._embeddings[mirrored, rows], self._means[mirrored, rows])
 
-    def _load(self, samples: Sequence[Sample], mirrored: Sequence[int]) -> Tensor:
-        faces = (self._crops[sample].pixels for sample in samples)
+    def load(self, samples: Sequence[Sample], mirrored: Sequence[int]) -> Tensor:
+        faces = (self.crops[sample].pixels for sample in samples)
         turned = [
             face[..., ::-1] if flip else face for face, flip in zip(faces, mirrored, strict=False)
         ]
@@ -72,10 +78,10 @@ class Pairs:
     @torch.no_grad()
     def _embed(self, recogniser: Recogniser, chunk: int = 16) -> Tensor:
         """(2, photos, dimensions): as they are, and mirrored."""
-        chunks = [self._photos[i : i + chunk] for i in range(0, len(self._photos), chunk)]
+        chunks = [self.photos[i : i + chunk] for i in range(0, len(self.photos), chunk)]
         return torch.stack(
             [
-                torch.cat([recogniser(self._load(each, [flip] * chunk)) for each in chunks])
+                torch.cat([recogniser(self.load(each, [flip] * chunk)) for each in chunks])
                 for flip in (0, 1)
             ]
         )

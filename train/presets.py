@@ -22,12 +22,25 @@ class Settings:
     latent: int = 512
     feed_features: bool = False  # encoder maps go into the synthesis layers
 
+    width: int = 64  # the first channels of CFC's and the baselines' networks
+    blocks: int = 9
+    unwrap: bool = False  # CFC lays the input out in UV space before it encodes it
+    wavelet: bool = True
+
+    tuned_layers: int = 9  # of the night encoder
+    quantization_aware: bool = False
+    person_weight: float = 4  # of the person's mean embedding in its target, beside the photo's
+    distil_weight: float = 1
+
     logistic_weight: float = 1
     cycle_weight: float = 10
     style_weight: float = 1
     latent_weight: float = 5
     translation_weight: float = 0  # of the discriminators' verdict on translations
     identity_weight: float = 0
+    pixel_weight: float = 0
+    uv_weight: float = 1
+    pair_weight: float = 1
     r1_gamma: float = 1
     r1_interval: int = 16
     style_interval: int = 1
@@ -42,6 +55,7 @@ class Settings:
     recompute: bool = True  # trades time for memory in the synthesis layers
     mixed_precision: bool = False
     checkpoints: int = 100  # over the whole run; each comes with a validation
+    patience: int = 0  # CFC stops after this many of them without a fall in its identity loss
     seed: int = 0
 
     student_kimg: float = 400
@@ -66,6 +80,19 @@ class Settings:
         )
 
 
+_BASELINE = {"learning_rate": 0.0002, "style_weight": 0}
+_CFC = _BASELINE | {"method": "cfc", "identity_weight": 1, "pixel_weight": 0.01, "patience": 10}
+_CFC_ADDITIONS = {
+    "unwrap": True,
+    "identity_weight": 0.25,
+    "pixel_weight": 6,
+    "uv_weight": 10,
+    "logistic_weight": 0.001,
+    "pair_weight": 0.01,
+    "learning_rate": 0.004,
+    "decay": True,
+}
+
 PRESETS: dict[str, dict[str, Any]] = {
     "csgan-paper": {},
     "csgan": {
@@ -76,18 +103,38 @@ PRESETS: dict[str, dict[str, Any]] = {
         "learning_rate": 0.0025,
         "decay": True,
     },
+    "cfc-paper": _CFC,
+    "cfc": _CFC | _CFC_ADDITIONS,
+    "pix2pix": _BASELINE | {"method": "pix2pix", "pixel_weight": 100},
+    "cyclegan": _BASELINE | {"method": "cyclegan"},
+    "encoder": {
+        "method": "encoder",
+        "style_weight": 0,
+        "learning_rate": 0.006,
+        "decay": True,
+        "micro_batch": 16,
+    },
     "pretrain": {"method": "pretrain", "augment": True, "learning_rate": 0.0025, "kimg": 5000},
 }
 
 _REDUCED = {"margin": 2, "latent": 64, "recompute": False, "batch": 4, "micro_batch": 4}
-_SHORT = {"ema_kimg": 0.2, "checkpoints": 8, "style_interval": 4}
+_SHORT = {"width": 16, "blocks": 2, "ema_kimg": 0.2, "checkpoints": 8, "style_interval": 4}
 SIZES: dict[int, dict[str, Any]] = {
     256: {},
     128: _REDUCED | _SHORT | {"layers": 7, "channel_base": 1024, "channel_cap": 64, "kimg": 8},
     64: _REDUCED | _SHORT | {"layers": 6, "channel_base": 1024, "channel_cap": 64, "kimg": 8},
     32: _REDUCED | _SHORT | {"layers": 4, "channel_base": 512, "channel_cap": 32, "kimg": 2},
 }
-_AT_LEAST_ONE = ("batch", "micro_batch", "student_batch", "checkpoints", "latent", "channel_cap")
+_AT_LEAST_ONE = (
+    "batch",
+    "micro_batch",
+    "student_batch",
+    "checkpoints",
+    "latent",
+    "channel_cap",
+    "width",
+    "tuned_layers",
+)
 
 
 def resolve(preset: str, size: int = 256, changes: Sequence[str] = ()) -> Settings:
@@ -99,6 +146,10 @@ def resolve(preset: str, size: int = 256, changes: Sequence[str] = ()) -> Settin
     values: dict[str, Any] = {"resolution": size} | PRESETS[preset] | SIZES[size]
     if size < 256:
         values["student_kimg"] = 2 * values["kimg"]
+    if (
+        preset == "encoder"
+    ):  # it costs no more than the recogniser already, and takes that one's crops
+        values |= {"student_kimg": 0, "resolution": min(size, 64)}
     settings = Settings(**values | dict(map(_parse, changes)))
     if settings.layers < 3 or settings.channel_base < size or not settings.kimg:
         raise NightgateError(

@@ -1,25 +1,27 @@
 """A run's folder: what it was trained on and how, and the networks that came of it."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from calibration.datasets.crops import Crops
 from calibration.datasets.spec import DataSpec
 from calibration.evaluation.rows import Embedder, Translate
 from calibration.evaluation.subject import Subject
-from edge_runtime.bundle.store import Bundle, read_manifest
+from edge_runtime.bundle.store import Bundle
 from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
 from edge_runtime.files import write_atomically
 from train import checkpoints
 from train.loop import BEST
-from train.methods.csgan import CsGanGenerators
-from train.methods.distil import student_translator
+from train.methods.method import Parts, TwoWay
+from train.methods.registry import METHODS
+from train.networks.recogniser import Recogniser
 from train.pairs import to_images, to_pixels
 from train.presets import Settings
 
@@ -70,14 +72,18 @@ class Run:
         translates = self.settings.method != "pretrain"
         return [stage for stage in STAGES if translates and (self.folder / stage / BEST).exists()]
 
+    @property
+    def draws(self) -> bool:
+        """Whether its networks give images. The night encoder gives embeddings."""
+        return METHODS[self.settings.method].draws
+
     def network(self, stage: str, checkpoint: Path | None = None) -> nn.Module:
-        """A stage's best translator, or the averaged weights in one of its checkpoints."""
+        """A stage's best network, or the averaged weights in one of its checkpoints."""
         if stage not in self.stages():
             raise NightgateError(f"{self.folder} has no {stage} translator. Train it to the end.")
-        network: nn.Module = CsGanGenerators(self.settings, self.side_px)
-        if stage == "student":
-            recogniser_px = read_manifest(self.bundle_folder).photo_crop.side_px
-            network = student_translator(self.side_px, recogniser_px)
+        method = METHODS["student" if stage == "student" else self.settings.method]
+        recogniser = Recogniser(Bundle.load(self.bundle_folder).graphs["photo_encoder"])
+        network = method.translator(self.settings, Parts(self.side_px, recogniser))
         tensors = checkpoints.load(checkpoint or self.folder / stage / BEST)[0]
         network.load_state_dict(checkpoints.under("averaged", tensors) or tensors)
         return network.eval().requires_grad_(False)
@@ -85,20 +91,29 @@ class Run:
     def subject(self, checkpoint: Path | None = None) -> Subject:
         """For evaluation: every stage's best, or one checkpoint."""
         stages = [checkpoint.parent.name] if checkpoint else self.stages() or ["full"]
-        translators = {stage: on_arrays(self.network(stage, checkpoint)) for stage in stages}
+        networks = {stage: self.network(stage, checkpoint) for stage in stages}
         models = Models(Bundle.load(self.bundle_folder))
-        embedder = Embedder(models, Crops(models, self.side_px))
-        return Subject(embedder, translators, frozenset(self.seen), self.simulated)
+        subject = subject_of(Embedder(models, Crops(models, self.side_px)), networks, self.draws)
+        return replace(subject, seen=frozenset(self.seen), simulated=self.simulated)
+
+
+def subject_of(embedder: Embedder, networks: dict[str, nn.Module], draws: bool) -> Subject:
+    calls = {name: on_arrays(network) for name, network in networks.items()}
+    return Subject(embedder, calls) if draws else Subject(embedder, encoders=calls)
 
 
 def on_arrays(network: nn.Module, reverse: bool = False) -> Translate:
     """The network as a function on pixels in 0..255, on the GPU if there is one."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network = network.to(device)
-    call = network.to_nir if reverse and isinstance(network, CsGanGenerators) else network
+    call: Callable[[Tensor], Tensor] = network.to(device)
+    if reverse:
+        if not isinstance(network, TwoWay):
+            raise NightgateError("Only CS-GAN and CycleGAN draw NIR.")
+        call = network.to_nir
 
     @torch.no_grad()
-    def translate(pixels: np.ndarray) -> np.ndarray:
-        return to_pixels(call(to_images(pixels, device)))
+    def run(pixels: np.ndarray) -> np.ndarray:
+        result = call(to_images(pixels, device))
+        return to_pixels(result) if result.ndim == 4 else result.cpu().numpy()
 
-    return translate
+    return run

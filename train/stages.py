@@ -11,21 +11,22 @@ from torch import nn
 from calibration.datasets.crops import Crops
 from calibration.datasets.protocol import Dataset, Trial
 from calibration.datasets.spec import DataSpec
-from calibration.evaluation.rows import Embedder
+from calibration.evaluation.rows import Embedder, fused_name
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
-from train.loop import BEST, Trainer, Validate
+from train.frontal_pairs import FrontalPairs
+from train.loop import BEST, Draw, Trainer, Validate
 from train.methods.csgan import CsGan
-from train.methods.distil import Distil
-from train.methods.method import Method
-from train.methods.pretrain import Pretrain
+from train.methods.method import Parts, TwoWay
+from train.methods.registry import METHODS
+from train.networks.layers import Resize
 from train.networks.recogniser import Recogniser
 from train.networks.vgg import VggFeatures
 from train.pairs import Pairs
 from train.presets import Settings
 from train.pretrained import STYLEGAN3_TERMS, start_from
-from train.run import RECORD, Run, on_arrays
+from train.run import RECORD, Run, subject_of
 from train.team import Team
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class Plan:
     licence: str = ""  # the data's
     init: Path | None = None
     vgg: Path | None = None
+    teacher: Path | None = None  # a run that draws NIR for the night encoder
 
 
 def train_fold(
@@ -57,49 +59,63 @@ def train_fold(
         recogniser = Recogniser(bundle.graphs["photo_encoder"]).to(team.device)
         samples = [sample for sample in fold.train if not (pretraining and sample.nir)]
         pairs = Pairs(samples, crops, recogniser, team.device)
-        needs_vgg = settings.style_weight and not pretraining
-        vgg = VggFeatures(plan.vgg) if needs_vgg else nn.Identity()
+        draw: Draw = (
+            FrontalPairs(pairs, settings.resolution).draw
+            if settings.method == "cfc"
+            else pairs.draw
+        )
+        vgg = (
+            VggFeatures(plan.vgg) if settings.method == "csgan" and settings.style_weight else None
+        )
     if team.leads:
         source = "simulated night" if run.simulated else "real images"
         log.info("Training %s on %s: %s", plan.preset, source, json.dumps(asdict(settings)))
-
-    torch.manual_seed(settings.seed)
-    if pretraining:
-        Trainer(Pretrain(settings, run.side_px), settings, pairs.draw, team).train(
-            folder / "full", None
-        )
-        return run
     embedder = Embedder(models, crops)
 
-    def finish(stage: str, method: Method, settings: Settings, row: str) -> None:
-        validate = _validator(embedder, fold.validation, row)
-        Trainer(method, settings, pairs.draw, team).train(folder / stage, validate)
-
-    csgan = CsGan(settings, run.side_px, recogniser, vgg)
-    if plan.init:
-        start_from(plan.init / "full" / BEST if plan.init.is_dir() else plan.init, csgan.generators)
-    finish("full", csgan, settings, "translated")
-    if settings.student_kimg:
+    def finish(stage: str, settings: Settings, teacher: nn.Module | None) -> None:
         torch.manual_seed(settings.seed)
-        student = Distil(settings, run.side_px, recogniser, run.network("full"))
-        finish("student", student, settings.for_student(), "translated, fused")
+        method = METHODS[settings.method](settings, Parts(run.side_px, recogniser, vgg, teacher))
+        if plan.init and isinstance(method, CsGan):
+            start_from(
+                plan.init / "full" / BEST if plan.init.is_dir() else plan.init, method.generators
+            )
+        row = fused_name("new") if stage == "student" else "new"
+        validate = None if pretraining else _validator(embedder, fold.validation, row, method.draws)
+        Trainer(method, settings, draw, team).train(folder / stage, validate)
+
+    finish("full", settings, _teacher(plan.teacher, run) if plan.teacher else None)
+    if settings.student_kimg and run.draws and not pretraining:
+        finish("student", settings.for_student(), run.network("full"))
     return run
+
+
+def _teacher(folder: Path, run: Run) -> nn.Module:
+    earlier = Run.load(folder)
+    if not isinstance(network := earlier.network("full"), TwoWay):
+        raise NightgateError(f"{folder} draws no NIR. A teacher is a run of CS-GAN or CycleGAN.")
+    network.resize = Resize(run.side_px, earlier.settings.resolution)
+    return network
 
 
 def _describe(plan: Plan, dataset: Dataset, number: int, bundle: Bundle, folder: Path) -> Run:
     fold = dataset.fold(number)
     seen = dataset.identities(fold.train + fold.validation.probes)
     licences = {f"training data, {dataset.root.name}": plan.licence or dataset.licence}
-    if plan.init and plan.init.is_dir():
-        earlier = Run.load(plan.init)
-        if earlier.settings.method != "pretrain":
+    method = plan.settings.method
+    if (plan.init and method != "csgan") or (plan.teacher and method != "encoder"):
+        raise NightgateError("--init goes with the CS-GAN presets, and --teacher with encoder.")
+    if (source := plan.teacher or plan.init) and source.is_dir():
+        earlier = Run.load(source)
+        if plan.init and earlier.settings.method != "pretrain":
             raise NightgateError(f"{plan.init} is not a run of the pretrain preset.")
-        licences |= {f"pre{covers}": terms for covers, terms in earlier.licences.items()}
+        licences |= {
+            f"{covers}, through {source.name}": x for covers, x in earlier.licences.items()
+        }
         seen |= set(earlier.seen)
     elif plan.init:
         licences[f"initial weights, {plan.init.name}"] = STYLEGAN3_TERMS
     if seen & dataset.identities(fold.test.probes):
-        raise NightgateError(f"{plan.init} was trained on people whom fold {number} tests.")
+        raise NightgateError(f"{source} was trained on people whom fold {number} tests.")
     side_px = max(plan.settings.resolution, bundle.manifest.photo_crop.side_px)
     return Run(
         folder=folder,
@@ -107,7 +123,7 @@ def _describe(plan: Plan, dataset: Dataset, number: int, bundle: Bundle, folder:
         settings=plan.settings,
         data=plan.data,
         fold=number,
-        simulated=dataset.simulated and plan.settings.method != "pretrain",
+        simulated=dataset.simulated and method != "pretrain",
         seen=sorted(seen),
         licences=licences,
         side_px=side_px,
@@ -136,7 +152,7 @@ def _open(wanted: Run, bundle: Bundle) -> Run:
     return stored
 
 
-def _validator(embedder: Embedder, trial: Trial, row: str) -> Validate | None:
+def _validator(embedder: Embedder, trial: Trial, row: str, draws: bool) -> Validate | None:
     if not trial.probes or len(trial.gallery) < 2:
         log.warning("There are no validation people, so the last checkpoint counts as the best.")
         return None
@@ -144,7 +160,7 @@ def _validator(embedder: Embedder, trial: Trial, row: str) -> Validate | None:
     thinned = Trial(trial.gallery, trial.probes[::stride])
 
     def validate(network: nn.Module) -> dict[str, float]:
-        scores = embedder.scores(thinned, {"translated": on_arrays(network)})
+        scores = subject_of(embedder, {"new": network}, draws).scores(thinned)
         rates, plain = scores[row].rates(), scores["no translation"]
         # Separation picks the best: with few people, the rates move by whole errors.
         return {

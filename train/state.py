@@ -2,6 +2,7 @@
 
 import copy
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -12,12 +13,30 @@ from train.methods.method import Method
 from train.presets import Settings
 
 
+@dataclass
+class Plateau:
+    """Watches one loss, by its mean between checkpoints."""
+
+    total: float = 0
+    steps: int = 0
+    lowest: float = math.inf
+    stalls: int = 0
+
+    def add(self, loss: float, at_checkpoint: bool) -> None:
+        self.total, self.steps = self.total + loss, self.steps + 1
+        if at_checkpoint:
+            mean, self.total, self.steps = self.total / self.steps, 0, 0
+            self.stalls = 0 if mean < self.lowest else self.stalls + 1
+            self.lowest = min(self.lowest, mean)
+
+
 class State:
     """No random state is kept: each step seeds itself from its number."""
 
     def __init__(self, method: Method, settings: Settings) -> None:
         self.step = 0
         self.best_score = -math.inf
+        self.plateau = Plateau()
         self.learners = method.learners
         self.averaged = copy.deepcopy(method.learners["generator"]).eval().requires_grad_(False)
         self.optimisers = {
@@ -25,6 +44,12 @@ class State:
             for name, learner in method.learners.items()
         }
         self._settings = settings
+
+    @property
+    def finished(self) -> bool:
+        return (
+            self.step >= self._settings.steps or 0 < self._settings.patience <= self.plateau.stalls
+        )
 
     @torch.no_grad()
     def advance(self) -> None:
@@ -51,11 +76,14 @@ class State:
         for name, optimiser in self.optimisers.items():
             for index, moments in optimiser.state_dict()["state"].items():
                 tensors |= prefixed(f"{name}/{index}", moments)
-        checkpoints.save(path, tensors, step=self.step, best_score=self.best_score)
+        checkpoints.save(
+            path, tensors, step=self.step, best_score=self.best_score, plateau=vars(self.plateau)
+        )
 
     def load(self, path: Path) -> None:
         tensors, notes = checkpoints.load(path)
         self.step, self.best_score = notes["step"], notes["best_score"]
+        self.plateau = Plateau(**notes.get("plateau", {}))
         self.learners.load_state_dict(under("learners", tensors))
         self.averaged.load_state_dict(under("averaged", tensors))
         for name, optimiser in self.optimisers.items():

@@ -42,8 +42,7 @@ class Evaluation:
                 f"The translator was trained on people whom fold {fold.number} tests. "
                 "Test it on the fold and split that it was trained for."
             )
-        rows = subject.rows(trial.probes)
-        scores = {name: embedder.score(trial, vectors) for name, vectors in rows.items()}
+        scores = subject.scores(trial)
         if not all(len(each.impostor) for each in scores.values()):
             raise NightgateError(f"Fold {fold.number} needs usable images of at least two people.")
         figures = {name: self._figures(each, trial) for name, each in scores.items()}

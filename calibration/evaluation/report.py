@@ -1,6 +1,7 @@
 """Writes an evaluation as JSON and as one self-contained HTML page."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,19 +9,21 @@ from matplotlib.figure import Figure
 
 from calibration.evaluation.evaluate import Evaluation
 from calibration.evaluation.grid import image_grid
-from calibration.evaluation.tables import caveats, tables
+from calibration.evaluation.tables import Table, caveats, tables
 from calibration.metrics import Scores
 from calibration.page import Page
 from edge_runtime.files import write_atomically
 
 
-def write_report(evaluation: Evaluation, folder: Path) -> Path:
+def write_report(
+    evaluation: Evaluation, folder: Path, notes: Sequence[str] = (), more: Sequence[Table] = ()
+) -> Path:
     summary = evaluation.summary()
     write_atomically(folder / "results.json", json.dumps(summary, indent=1).encode())
     page = Page(f"Evaluation on {summary['data']}")
-    for note in caveats(summary):
+    for note in (*notes, *caveats(summary)):
         page.note(note)
-    for table in tables(summary):
+    for table in (*tables(summary), *more):
         page.table(*table)
     where = f"fold {next(iter(evaluation.folds))}, {summary['night']}"
     page.picture(f"ROC and CMC ({where})", _curves(evaluation.scores))
@@ -51,9 +54,12 @@ def _curves(rows: dict[str, Scores]) -> Figure:
 
 
 def _histograms(rows: dict[str, Scores]) -> Figure:
-    figure = Figure((11, 2.8), layout="constrained")
-    grid = figure.subplots(1, len(rows), sharey=True, squeeze=False)[0]
-    for axes, (name, scores) in zip(grid, rows.items(), strict=True):
+    lines = -(-len(rows) // 5)
+    figure = Figure((11, 2.8 * lines), layout="constrained")
+    grid = figure.subplots(lines, min(len(rows), 5), sharey=True, squeeze=False).ravel()
+    for unused in grid[len(rows) :]:
+        unused.remove()
+    for axes, (name, scores) in zip(grid, rows.items(), strict=False):
         for label, values in (("others", scores.impostor), ("same person", scores.genuine)):
             counts, edges = np.histogram(values[np.isfinite(values)], 70, (-0.4, 1))
             axes.stairs(counts / max(counts.sum(), 1), edges, fill=True, alpha=0.6, label=label)

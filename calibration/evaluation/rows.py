@@ -91,7 +91,3 @@ class Embedder:
             cosines = np.fmax(probes[start : start + 4096] @ templates.T, -np.inf)  # drops NaN
             matrix[start : start + 4096] = np.maximum.reduceat(cosines, starts, axis=1)
         return Scores(matrix, np.searchsorted(people, [sample.person for sample in trial.probes]))
-
-    def scores(self, trial: Trial, translators: Mapping[str, Translate]) -> dict[str, Scores]:
-        rows = self.rows(trial.probes, translators)
-        return {name: self.score(trial, vectors) for name, vectors in rows.items()}

@@ -47,6 +47,7 @@ class Translator(Strict):
     method: str
     fused: bool = Field(description="Whether the untranslated embedding is averaged in.")
     simulated: bool = Field(description="Whether it was trained on simulated night.")
+    draws: bool = Field(default=True, description="False for a tuned recogniser, with no image.")
     gmac: float = Field(default=0, description="Its multiply-adds a face, in billions.")
     heavy: bool = Field(default=False, description="Whether it runs beside the door's loop.")
     seen: list[str] = Field(default=[], description="Who it was trained on, never to be tested on.")

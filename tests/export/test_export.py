@@ -165,7 +165,7 @@ def test_auto_keeps_the_cheapest_sure_gain(student, full, kept):
     base = np.random.default_rng(0).normal(0.1, 0.1, own.shape) + 0.35 * own
     gains = {"no translation": 0, "student, fused": student, "full, fused": full}
     scores = {name: Scores(base + gain * own, mates) for name, gain in gains.items()}
-    assert best_of(scores, ["full", "student"]).stage == kept
+    assert best_of(scores, {x: f"{x}, fused" for x in ("student", "full")}).stage == kept
 
 
 def test_impostor_statistics_follow_a_rise_and_ignore_a_fall(bundle):

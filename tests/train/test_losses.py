@@ -7,7 +7,7 @@ from torch import tensor
 from train import losses
 from train.augment import Augment
 from train.methods.csgan import CsGan
-from train.methods.method import Batch
+from train.methods.method import Batch, Parts
 from train.networks.recogniser import Recogniser
 from train.networks.vgg import VggFeatures
 from train.presets import resolve
@@ -74,7 +74,7 @@ ADDED = {
 )
 def test_each_term_reaches_its_networks_and_no_others(bundle, vgg, preset, changes, expected):
     method = CsGan(
-        resolve(preset, 32, changes), 112, Recogniser(bundle.graphs["photo_encoder"]), vgg
+        resolve(preset, 32, changes), Parts(112, Recogniser(bundle.graphs["photo_encoder"]), vgg)
     )
     batch = Batch(torch.rand(2, 1, 112, 112), torch.rand(2, 3, 112, 112), *torch.rand(2, 2, 128))
     found = dict(method.losses(batch, step=0))

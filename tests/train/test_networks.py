@@ -7,10 +7,10 @@ from edge_runtime import NightgateError
 from edge_runtime.bundle.graphs import multiply_adds
 from export.from_torch import translator_graph
 from train.methods.csgan import CsGanGenerators
-from train.methods.distil import student_translator
 from train.networks.filters import schedule
 from train.networks.generator import Generator
 from train.networks.recogniser import Recogniser
+from train.networks.student import Student
 from train.presets import Settings, resolve
 from train.pretrained import start_from
 
@@ -87,7 +87,7 @@ def test_recomputing_changes_no_gradient():
 
 
 def test_the_student_is_within_its_budget_and_of_plain_operators():
-    graph = translator_graph(student_translator(112, 112).eval(), 112, 112)
+    graph = translator_graph(Student().eval(), 112, 112)
     assert 0.05 < multiply_adds(graph) / 1e9 <= 0.15
     assert not {"PRelu", "InstanceNormalization", "BatchNormalization"} & {
         n.op_type for n in graph.graph.node

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from train import losses
 from train.methods.critic import Critic
-from train.methods.method import Batch, Losses, Method
+from train.methods.method import Batch, Losses, Method, Parts, TwoWay
 from train.networks.generator import Features, Generator
 from train.networks.layers import Resize
 from train.networks.pyramid import Encoder, widths
@@ -37,7 +37,7 @@ class Domain(nn.Module):
         return image + grey if self._fed else image
 
 
-class CsGanGenerators(nn.Module):
+class CsGanGenerators(TwoWay):
     def __init__(self, settings: Settings, side_px: int) -> None:
         """Takes crops of `side_px`, and gives images at the settings' resolution."""
         super().__init__()
@@ -52,15 +52,19 @@ class CsGanGenerators(nn.Module):
 
 
 class CsGan(Method):
-    def __init__(
-        self, settings: Settings, side_px: int, recogniser: nn.Module, vgg: nn.Module
-    ) -> None:
+    @staticmethod
+    def translator(settings: Settings, parts: Parts) -> CsGanGenerators:
+        return CsGanGenerators(settings, parts.side_px)
+
+    def __init__(self, settings: Settings, parts: Parts) -> None:
         self._settings = settings
-        self.generators = CsGanGenerators(settings, side_px)
+        self.generators = self.translator(settings, parts)
         self.critics = {"nir": Critic(settings, 1), "vis": Critic(settings, 3)}
         critics = {f"{name}_critic": critic for name, critic in self.critics.items()}
         self.learners = nn.ModuleDict({"generator": self.generators, **critics})
-        self.frozen = nn.ModuleDict({"recogniser": recogniser, "vgg": vgg})
+        self.frozen = nn.ModuleDict(
+            {"recogniser": parts.recogniser, "vgg": parts.vgg or nn.Identity()}
+        )
 
     def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Losses]]:
         settings, networks = self._settings, self.generators
@@ -98,7 +102,3 @@ class CsGan(Method):
             target = batch.vis_embedding + batch.person_embedding
             terms["identity"] = settings.identity_weight * losses.identity(embeddings, target)
         yield "generator", terms
-
-    def preview(self, generator: nn.Module, batch: Batch) -> list[Tensor]:
-        assert isinstance(generator, CsGanGenerators)
-        return [batch.nir, generator(batch.nir), batch.vis, generator.to_nir(batch.vis)]

@@ -7,27 +7,24 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from train import losses
-from train.methods.method import Batch, Losses, Method
+from train.methods.method import Batch, Losses, Method, Parts
 from train.networks.layers import Resize
-from train.networks.recogniser import Recogniser
 from train.networks.student import Student
 from train.presets import Settings
-
-
-def student_translator(side_px: int, recogniser_px: int) -> nn.Module:
-    return nn.Sequential(Resize(side_px, recogniser_px // 16 * 16), Student())
 
 
 class Distil(Method):
     betas = (0.9, 0.99)
 
-    def __init__(
-        self, settings: Settings, side_px: int, recogniser: Recogniser, teacher: nn.Module
-    ) -> None:
+    @staticmethod
+    def translator(settings: Settings, parts: Parts) -> nn.Module:
+        return nn.Sequential(Resize(parts.side_px, parts.recogniser.side_px // 16 * 16), Student())
+
+    def __init__(self, settings: Settings, parts: Parts) -> None:
+        assert parts.teacher
         self._settings = settings
-        student = student_translator(side_px, recogniser.side_px)
-        self.learners = nn.ModuleDict({"generator": student})
-        self.frozen = nn.ModuleDict({"recogniser": recogniser, "teacher": teacher})
+        self.learners = nn.ModuleDict({"generator": self.translator(settings, parts)})
+        self.frozen = nn.ModuleDict({"recogniser": parts.recogniser, "teacher": parts.teacher})
 
     def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Losses]]:
         recogniser, made = self.frozen["recogniser"], self.learners["generator"](batch.nir)

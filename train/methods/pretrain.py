@@ -7,18 +7,22 @@ from torch import Tensor, nn
 
 from train import losses
 from train.methods.critic import Critic
-from train.methods.method import Batch, Losses, Method
+from train.methods.method import Batch, Losses, Method, Parts
 from train.networks.generator import Generator
 from train.networks.layers import Resize
 from train.presets import Settings
 
 
 class Pretrain(Method):
-    def __init__(self, settings: Settings, side_px: int) -> None:
+    @staticmethod
+    def translator(settings: Settings, parts: Parts) -> Generator:
+        return Generator(settings, 3, {})
+
+    def __init__(self, settings: Settings, parts: Parts) -> None:
         self._latent = settings.latent
-        self._generator, self._critic = Generator(settings, 3, {}), Critic(settings, 3)
+        self._generator, self._critic = self.translator(settings, parts), Critic(settings, 3)
         self.learners = nn.ModuleDict({"generator": self._generator, "critic": self._critic})
-        self.frozen = nn.ModuleDict({"resize": Resize(side_px, settings.resolution)})
+        self.frozen = nn.ModuleDict({"resize": Resize(parts.side_px, settings.resolution)})
 
     def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Losses]]:
         z = torch.randn(len(batch.vis), self._latent, device=batch.vis.device)

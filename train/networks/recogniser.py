@@ -96,12 +96,32 @@ class Recogniser(nn.Module):
             for node in parsed.node
         ]
 
-    def forward(self, image: Tensor) -> Tensor:
-        """Unit embeddings of grey or RGB aligned faces of any side."""
+    def weight(self, name: str) -> Tensor:
+        return self.get_buffer(f"w{self._weights.index(name)}")
+
+    def first_weights(self, layers: int) -> list[str]:
+        """The names of the first convolutions' kernels and biases."""
+        convolutions = [inputs for operator, inputs, _, _ in self._steps if operator is _conv]
+        return [name for inputs in convolutions[:layers] for name in inputs[1:]]
+
+    def forward(
+        self,
+        image: Tensor,
+        tuned: dict[str, Tensor] | None = None,
+        rounded: Callable[[Tensor, int], Tensor] | None = None,
+    ) -> Tensor:
+        """Unit embeddings of grey or RGB aligned faces of any side.
+
+        `tuned` stands in for some weights. `rounded` gets each convolution's input and kernel, with
+        its channel axis.
+        """
         image = Resize(image.shape[-1], self.side_px).to(image.device)(image).float()
         pixels = ((image + 1) * 127.5).expand(-1, 3, -1, -1)
-        values = {name: self.get_buffer(f"w{index}") for index, name in enumerate(self._weights)}
+        values = dict(zip(self._weights, self.buffers(), strict=True)) | (tuned or {})
         values[self._input] = pixels.contiguous(memory_format=torch.channels_last)
         for operator, inputs, attributes, output in self._steps:
-            values[output] = operator(*(values[name] for name in inputs), **attributes)
+            operands = [values[name] for name in inputs]
+            if rounded and operator is _conv:
+                operands[:2] = rounded(operands[0], 1), rounded(operands[1], 0)
+            values[output] = operator(*operands, **attributes)
         return F.normalize(values[self._output].float().flatten(1))
