@@ -11,6 +11,7 @@ from PIL import Image
 from calibration.frames import spread
 from calibration.page import Page
 from edge_runtime import Site
+from edge_runtime.capture.colour import shows_colour
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.lens import CAMERA_FACT, CameraCalibration
 from edge_runtime.capture.pipeline import Pipeline
@@ -107,7 +108,7 @@ def _watch(
     survey.lit_every = int(np.bincount(np.diff(np.flatnonzero(lit)), minlength=2)[1:].argmax()) + 1
     survey.levels = int(np.searchsorted(shares, 0.01)), int(np.searchsorted(shares, 0.99))
     survey.clipped = round(float(1 - shares[250]), 3)
-    survey.colour = bool(sample.picture.chroma and max(x.std() for x in sample.picture.chroma) > 4)
+    survey.colour = shows_colour(sample.picture)
     return survey, spread(views, _MAX_VIEWS), sample
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from edge_runtime.access.attempt import TRIES, Attempt, Observation
 from edge_runtime.access.match import Match, Matcher
 from edge_runtime.access.rules import Rules
+from edge_runtime.capture.colour import shows_colour
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.strobe import without_ambient
 from edge_runtime.faces.detect import Face
@@ -85,7 +86,8 @@ class Visit:
             return Observation(now, self.flaw)
 
         # Once seen in colour, always: an IR-cut filter that switches does not lower the bar.
-        self._seen_in_colour |= view.colour
+        # The scene counts too, or a black-and-white video on a phone would pass for night.
+        self._seen_in_colour = self._seen_in_colour or view.colour or shows_colour(frame.picture)
         cue = None if self.cue else self._liveness.watch(frame.picture, face.landmarks_xy, now)
         self.cue = self.cue or cue
         look = self.attempt.wants_look(now, bool(self.cue) and not self._missing(frame))

@@ -15,7 +15,8 @@ _PROFILE_HEADS = {key.replace("_", ""): key for key in Profile.model_fields} | {
     "card": "card_number",
     "facility": "facility_code",
     "validto": "valid_until",
-    "expires": "valid_until",
+    "startdate": "valid_from",
+    **dict.fromkeys(("expires", "expiry", "expirydate", "enddate"), "valid_until"),
 }
 
 

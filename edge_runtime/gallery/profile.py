@@ -34,6 +34,14 @@ class Profile(BaseModel):
         names = re.split("[,;|]", groups) if isinstance(groups, str) else groups
         return tuple(sorted({group_key(name) for name in names} - {""}))
 
+    @field_validator("facility_code", "card_number", mode="before")
+    @classmethod
+    def _digits_only(cls, number: Any) -> Any:
+        # "1.000" would otherwise read as 1, which is someone else's card.
+        if isinstance(number, str) and not number.strip().isdecimal():
+            raise ValueError(f"write {number!r} in digits alone")
+        return number
+
     @field_validator("valid_from", "valid_until", mode="before")
     @classmethod
     def _year_first(cls, day: Any) -> Any:

@@ -77,6 +77,12 @@ def test_a_date_that_could_be_misread_is_refused(day):
         person(valid_until=day)
 
 
+@pytest.mark.parametrize("number", ["1.000", "1,234", "1.2E+3", "-1"])
+def test_a_card_number_that_could_be_misread_is_refused(number):
+    with pytest.raises(NightgateError, match="digits alone"):
+        person(card_number=number)
+
+
 @pytest.mark.parametrize("text", ["", "mon", "xyz 1:00-2:00", "mon 25:00-26:00", "mon 8:00-8:00"])
 def test_a_window_that_makes_no_sense_is_refused(text):
     with pytest.raises(ValueError, match=r"like|needs"):

@@ -17,8 +17,10 @@ from calibration.simulator import Print, head_clip, print_clip
 from edge_runtime import NightgateError
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.strobe import without_ambient
+from edge_runtime.faces.photos import read_photo
 from edge_runtime.picture import Picture
 from edge_runtime.reasons import Reason
+from edge_runtime.samples import COLLINS
 from edge_runtime.service.control import ask
 from edge_runtime.service.health import PictureHealth
 from tests.support.bundles import owner
@@ -78,6 +80,7 @@ def test_these_decide_and_drive_nothing(enrolled, chip, night, night_video, how)
         ("", "day", denied("needs_second_factor")),
         ("[access]\nguard_against_screens = false", "day", GRANT),
         ("[camera]\nsees_visible = true", "night", denied("needs_second_factor")),
+        ("", "grey video by day", denied("needs_second_factor")),
         ("", "purple night", GRANT),
         ("", "dusk", GRANT),
         ("", "filter opens", denied("needs_second_factor")),
@@ -89,9 +92,11 @@ def test_these_decide_and_drive_nothing(enrolled, chip, night, night_video, how)
 )
 def test_all_day_long(enrolled, night, settings, scene, expected):
     window = np.full((320, 160), 255, np.uint8)
+    street = read_photo(COLLINS).rgb()[192:, :100]
     show = {
         "night": lambda _, grey: grey,
         "day": lambda _, grey: tinted(grey),
+        "grey video by day": lambda _, grey: np.hstack([tinted(grey, (1, 1, 1)), street]),
         "purple night": lambda _, grey: tinted(grey, (1, 0.75, 1)),
         "dusk": lambda _, grey: tinted(relit(grey, 0.15), (0.9, 0.9, 1)),
         "filter opens": lambda index, grey: tinted(grey) if index < 3 else grey,
