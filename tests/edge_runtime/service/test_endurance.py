@@ -72,7 +72,7 @@ def test_a_camera_that_is_killed_stalled_and_restarted(enrolled, night_video, so
 
 
 def test_many_frames(enrolled, collins, hopper, soak):
-    visits = [list(head_clip(portrait, 4, 1, (192, 192))) for portrait in (collins, hopper)]
+    visits = [list(head_clip(portrait, 7, 1, (192, 192))) for portrait in (collins, hopper)]
     empty = [np.random.default_rng(i).integers(20, 24, (192, 192), np.uint8) for i in range(9)]
     count, period = (1_000_000, 2000) if soak else (5000, 250)
     samples, grants, start = [], 0, time.monotonic() + 10_000
@@ -120,7 +120,7 @@ def test_kills_lose_nothing_acknowledged_and_leave_no_unlogged_grant(
     enrolled, collins, tmp_path, soak
 ):
     configure(enrolled, "[door]\nrelay_line = 1")
-    np.save(tmp_path / "frames.npy", list(head_clip(collins, 4, 0.8, (192, 192))))
+    np.save(tmp_path / "frames.npy", list(head_clip(collins, 7, 0.8, (192, 192))))
     rng, expected, logged, unlocks = random.Random(0), set(), 0, 0
     for _ in range(200 if soak else 8):
         command = [sys.executable, "-c", VICTIM, enrolled.folder, tmp_path / "frames.npy"]
