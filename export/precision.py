@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import onnx
+from onnx import numpy_helper
 
 from edge_runtime.bundle.graphs import make_model
 from edge_runtime.inference.openvino_runner import OpenVinoRunner
@@ -33,6 +34,7 @@ _FP32_OPS = [
 ]
 _FP16_SAFE = 16_000  # a quarter of its largest number
 _TRIAL_BATCHES = 24
+_HEADROOM = 1.15
 
 Error = Callable[[np.ndarray, np.ndarray], float]  # of an output against the reference's
 
@@ -163,7 +165,14 @@ def _with_qdq(model: onnx.ModelProto, batches: Sequence[np.ndarray]) -> onnx.Mod
             )
         finally:
             logging.disable(logging.NOTSET)
-        return make_model(onnx.load(target).graph)
+        graph = onnx.load(target).graph
+    # Ranges from a few people clip the next person, which costs more than coarser steps do.
+    weights = {tensor.name: tensor for tensor in graph.initializer}
+    quantizers = (node for node in graph.node if node.op_type == "QuantizeLinear")
+    for name in {node.input[1] for node in quantizers if node.input[0] not in weights}:
+        scale = numpy_helper.to_array(weights[name]) * np.float32(_HEADROOM)
+        weights[name].CopyFrom(numpy_helper.from_array(np.asarray(scale), name))
+    return make_model(graph)
 
 
 def _without_qdq(model: onnx.ModelProto, in_float: Collection[str]) -> onnx.ModelProto:
