@@ -40,7 +40,7 @@ def other_night(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def unseen_simulation(run: Run, trial: Trial) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        probes = []
+        probes: list[Sample] = []
         for probe in trial.probes:
             frame = other_night(read_photo(probe.path).rgb(), np.random.default_rng(probe.seed))
             (file := Path(folder, f"{len(probes)}.jpg")).write_bytes(frame.tobytes())
