@@ -198,9 +198,27 @@ def _too_large(model: onnx.ModelProto, batches: Sequence[np.ndarray]) -> list[st
 def _halved(model: onnx.ModelProto, in_fp32: list[str]) -> onnx.ModelProto:
     from onnxruntime.transformers import float16
 
+    own_casts = {node.output[0] for node in model.graph.node if node.op_type == "Cast"}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         half = float16.convert_float_to_float16(
             model, keep_io_types=True, op_block_list=_FP32_OPS, node_block_list=in_fp32
         )
+    # It passes values through FP16 between two FP32 nodes, which is where they would overflow.
+    casts = {node.output[0]: node.input[0] for node in half.graph.node if node.op_type == "Cast"}
+    added = casts.keys() - own_casts
+    widened = {
+        n.output[0]
+        for n in half.graph.node
+        if n.op_type == "Cast" and n.attribute[0].i == onnx.TensorProto.FLOAT
+    }
+    for node in half.graph.node:
+        for index, name in enumerate(node.input):
+            if (
+                node.op_type != "Cast"
+                and name in added
+                and casts[name] in added
+                and name in widened
+            ):
+                node.input[index] = casts[casts[name]]
     return pruned(half)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -47,8 +47,11 @@ class PretendV4l2(V4l2Source):
         return [device, self.format_filter()]
 
 
+@contextmanager
 def camera(offers, **settings):
-    return closing(read_frames(PretendV4l2(Path("/dev/video9"), CameraConfig(**settings), offers)))
+    source = PretendV4l2(Path("/dev/video9"), CameraConfig(**settings), offers)
+    with closing(read_frames(source)) as frames:
+        yield filter(None, frames)
 
 
 def is_orange(frames):
