@@ -70,11 +70,6 @@ def copy_bundle(source: Path, folder: Path) -> None:
             write_atomically(folder / name, (source / name).read_bytes())
 
 
-def read_manifest(folder: Path) -> Manifest:
-    """Without checking the bundle."""
-    return _parse(folder, _read(folder, MANIFEST))
-
-
 def _parse(folder: Path, text: bytes) -> Manifest:
     try:
         fields = json.loads(text)
