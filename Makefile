@@ -51,5 +51,5 @@ lint: dev
 
 .venv/.dev: .venv/.door
 	scripts/system_packages.sh test
-	$(INSTALL) --editable '.[tensorrt,train,export,links]' --group dev
+	$(INSTALL) --editable '.[tensorrt,train,export,links,console]' --group dev
 	@touch $@

@@ -12,7 +12,7 @@ from edge_runtime.errors import NightgateError
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.faces.quality import in_colour
 from edge_runtime.files import write_atomically
-from edge_runtime.gallery.people import tidy_name
+from edge_runtime.gallery.person import tidy_name
 from edge_runtime.service.watch import one_face
 
 
@@ -20,7 +20,7 @@ def record(
     site: Site, name: str, out: Path, source: str | None, duration_sec: float
 ) -> Iterator[Path]:
     """Each file as it is written. An enrolled person's colour photos go in too."""
-    person = site.index.named(name)
+    person = site.index.directory.named(name)
     name = person.name if person else tidy_name(name)
     if "/" in name or name.startswith("."):
         raise NightgateError(

@@ -101,7 +101,7 @@ def calibrate_thresholds(site: Site, folder: Path, store: bool = True) -> list[F
     owners = np.array([index.owner(row).id for row in range(len(index))])
     found: dict[str, dict[str, list[tuple[np.ndarray, np.ndarray]]]] = {}  # by spectra, then person
     for name, samples in progress(list(read_people(folder, nir=True).items()), "Scoring"):
-        enrolled = index.named(name)
+        enrolled = index.directory.named(name)
         own = owners == (enrolled.id if enrolled else "")
         for sample in (
             s

@@ -1,13 +1,16 @@
 """The schema of `site.toml`."""
 
 import zoneinfo
+from functools import cache
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from edge_runtime.access.schedule import parse_window
 
 FORMAT = 1
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Section(BaseModel):
@@ -74,18 +77,25 @@ def _window(text: str) -> str:
     return text
 
 
+_zone_names = cache(zoneinfo.available_timezones)
+
+
 def _zone(name: str) -> str:
-    if name and name not in zoneinfo.available_timezones():
+    if name and name not in _zone_names():
         raise ValueError(f'{name!r} is not a time zone such as "Europe/London"')
     return name
 
 
+TimeZone = Annotated[str, AfterValidator(_zone)]
+Schedules = dict[str, tuple[Annotated[str, AfterValidator(_window)], ...]]
+
+
 class PolicyConfig(Section):
-    time_zone: Annotated[str, AfterValidator(_zone)] = Field(
+    time_zone: TimeZone = Field(
         default="",
         description='Of schedules and dates, as in "Europe/London". Empty: the system\'s.',
     )
-    schedules: dict[str, tuple[Annotated[str, AfterValidator(_window)], ...]] = Field(
+    schedules: Schedules = Field(
         default={"ungrouped": ("always",)},
         description='By group, as in staff = ["mon-fri 07:00-19:00"]. Other groups never enter.',
     )
@@ -103,6 +113,7 @@ def _active_low(when: str) -> Any:
 
 
 class DoorConfig(Section):
+    name: str = Field(default="Main door", min_length=1, description="As the console shows it.")
     chip: str = Field(default="/dev/gpiochip0", description="The GPIO chip of the lines below.")
     relay_line: int = _line("lock's relay")
     relay_active_low: bool = _active_low("the door is unlocked")
@@ -166,11 +177,39 @@ class MetricsConfig(Section):
     address: str = Field(default="127.0.0.1", description="To listen on.")
 
 
+class FleetConfig(Section):
+    max_offline_hours: float = Field(
+        default=24,
+        ge=0.1,
+        le=24 * 366,
+        description="At a hub: how long its other doors go on admitting people without it.",
+    )
+
+
+class HomeAssistantConfig(Section):
+    broker: str = Field(
+        default="",
+        pattern=r"^(mqtts?://([^\s:@/]+@)?([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?)?$",
+        description="Its MQTT broker, as mqtts://user@host:8883 or mqtt://... Empty for none.",
+    )
+    password_file: str = Field(default="home_assistant.secret", description="That user's.")
+    ca_file: str = Field(default="", description="Signs the broker. Empty: the system's CAs.")
+    send_names: bool = Field(default=False, description="Whether events carry people's names.")
+    allow_unlock: bool = Field(default=False, description="Whether it may unlock doors.")
+
+    @model_validator(mode="after")
+    def _private(self) -> "HomeAssistantConfig":
+        url = urlsplit(self.broker)
+        if self.allow_unlock and url.scheme == "mqtt" and url.hostname not in LOOPBACK:
+            raise ValueError("allow_unlock needs an mqtts:// broker, or one on this machine")
+        return self
+
+
 class StorageConfig(Section):
     key_file: str = Field(
         default="", description="The master key, if it is not in ~/.config/nightgate/keys."
     )
-    keep_events: int = Field(default=1_000_000, ge=1, description="Older events are removed.")
+    keep_events: int = Field(default=1_000_000, ge=1, description="Per door. Older ones go.")
     keep_days: int = Field(default=0, ge=0, description="So are those past this age. 0: no limit.")
 
 
@@ -185,6 +224,8 @@ class Config(Section):
     osdp: OsdpConfig = OsdpConfig()
     webhook: WebhookConfig = WebhookConfig()
     metrics: MetricsConfig = MetricsConfig()
+    fleet: FleetConfig = FleetConfig()
+    home_assistant: HomeAssistantConfig = HomeAssistantConfig()
     storage: StorageConfig = StorageConfig()
 
     @model_validator(mode="after")

@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from edge_runtime.config import FORMAT, Config, Section
+from edge_runtime.config import FORMAT, Config, Schedules, Section
 from edge_runtime.errors import NightgateError, explain
+from edge_runtime.files import write_atomically
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -29,6 +30,18 @@ def read_config(path: Path) -> Config:
         raise NightgateError(f"{path} is not valid TOML: {error}.") from error
     except ValidationError as error:
         raise NightgateError(f"{path}: {explain(error)}.{_suggestion(error)}") from error
+
+
+def write_policy(path: Path, time_zone: str, schedules: Schedules) -> None:
+    """Leaves the rest of the file, comments included, as it is."""
+    import tomlkit
+
+    read_config(path)
+    document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    policy = document.setdefault("policy", {})
+    policy["time_zone"] = time_zone
+    policy["schedules"] = tomlkit.value(_toml(schedules))
+    write_atomically(path, document.as_string().encode(), mode=0o600)
 
 
 def render_config(config: Config) -> str:

@@ -10,6 +10,10 @@ class NightgateError(Exception):
     """A fault that the user can mend. The message is one line: the cause, then the fix."""
 
 
+class NotFound(NightgateError):
+    """No person, door or user goes by that name or id."""
+
+
 class StorageUnavailable(NightgateError):
     """The disk is full or the database is busy. Unlike damage, this can pass."""
 

@@ -46,6 +46,7 @@ class Reason(str, Enum):
 
     # Permission
     LOCKDOWN = "lockdown", "the site is locked down"
+    OUT_OF_DATE = "out_of_date", "the door cannot be sure that its list of people is up to date"
     OUT_OF_HOURS = "out_of_hours", "none of the person's groups may enter now"
     NOT_VALID = "not_valid", "today is outside the person's dates"
     CLOCK = "clock", "the clock cannot be trusted, and the person's access depends on it"

@@ -1,5 +1,6 @@
 """A site folder, opened. This is the Python API; see docs/python.md."""
 
+import copy
 import getpass
 import os
 import uuid
@@ -8,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from edge_runtime import layout
 from edge_runtime.access.clock import Clock
 from edge_runtime.access.door import Decision, Door
 from edge_runtime.access.match import Match, Matcher
-from edge_runtime.access.rules import LOCKDOWN_FACT, Rules
+from edge_runtime.access.rules import Rules
 from edge_runtime.access.threshold import calibration_fact, with_calibration
 from edge_runtime.bundle.store import Bundle, copy_bundle
 from edge_runtime.capture.frame import Frame
@@ -24,15 +26,16 @@ from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import Source, parse_source
 from edge_runtime.config import Config, InferenceConfig
 from edge_runtime.config_file import read_config, render_config
-from edge_runtime.enrolment.enrol import Enroller, Enrolment, rejection
+from edge_runtime.enrolment.enrol import Enroller, Enrolment
 from edge_runtime.enrolment.entries import read_entries
-from edge_runtime.enrolment.portrait import Refused
 from edge_runtime.enrolment.reembed import reembed
 from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.faces.quality import flaw, in_colour
 from edge_runtime.files import filling, write_atomically
+from edge_runtime.fleet import standing
+from edge_runtime.fleet.doors import Doors
 from edge_runtime.gallery.database import Database
 from edge_runtime.gallery.events import EventLog
 from edge_runtime.gallery.index import Index
@@ -142,7 +145,7 @@ class Site:
 
     @cached_property
     def clock(self) -> Clock:
-        return Clock(max((event.time for event in self.events.newest(1)), default=0))
+        return Clock(last.time if (last := self.events.own_last()) else 0)
 
     def enroll(self, name: str, photo: PathLike | np.ndarray) -> Enrolment:
         """Adds a photo, and the person if the name is new. A refusal is a result, not an error."""
@@ -150,20 +153,18 @@ class Site:
 
     def enroll_from(self, folder_or_csv: PathLike) -> Iterator[Enrolment]:
         """Enrols as it is iterated: a subfolder per person, or a roster of names and photos."""
-        for entry in read_entries(Path(folder_or_csv)):
-            if entry.fault:
-                yield rejection(entry.file, entry.name, Refused(Reason.BAD_ENTRY, entry.fault))
-            else:
-                yield self.enroller().enrol(entry.name, entry.file, entry.profile)
+        entries = read_entries(Path(folder_or_csv))
+        return self.enroller().enrol_all(entries)
 
     def enroller(self) -> Enroller:
         return Enroller(self.models, self.people, self.matcher)
 
-    def identify(self, image: PathLike | np.ndarray) -> list[Identification]:
+    def identify(self, image: PathLike | BinaryIO | np.ndarray) -> list[Identification]:
         """Every face in a file or a uint8 grey or RGB array, largest first. Opens no door."""
-        picture = (
-            Picture.from_array(image) if isinstance(image, np.ndarray) else read_photo(Path(image))
-        )
+        if isinstance(image, np.ndarray):
+            picture = Picture.from_array(image)
+        else:
+            picture = read_photo(Path(image) if isinstance(image, str | os.PathLike) else image)
         found = []
         for face in self.models.detector.detect(picture, thorough=True):
             if reason := flaw(picture, face):
@@ -205,14 +206,21 @@ class Site:
 
     @property
     def lockdown(self) -> bool:
-        return bool(self.database.fact(LOCKDOWN_FACT))
+        return standing.locked_down(self.database)
 
-    def set_lockdown(self, on: bool, author: str | None = None) -> None:
-        """It outlasts a restart, and a running door sees it at its next decision."""
-        with self.database.transaction():
-            self.database.set_fact(LOCKDOWN_FACT, on)
-            details = {"author": author or self.people.author}
-            self.events.append("lockdown" if on else "reopen", Reason.OPERATOR.value, None, details)
+    def set_lockdown(self, on: bool) -> None:
+        """At every door. It outlasts a restart, and a running door sees it at its next decision."""
+        self.doors.set_lockdown(on)
+
+    @property
+    def doors(self) -> Doors:
+        return Doors(self)
+
+    def acting_for(self, author: str) -> "Site":
+        """The same open site, with changes recorded as another's. Close the original only."""
+        twin = copy.copy(self)
+        twin.people = People(self.database, self.key, author)
+        return twin
 
     def expire_events(self) -> None:
         # Never by a clock in doubt: one that leapt ahead would erase the whole log.
@@ -222,9 +230,14 @@ class Site:
     def path(self, setting: str) -> Path:
         return self.folder / os.path.expanduser(setting)
 
+    def stop_models(self) -> None:
+        """Their next use starts them again, from the bundle that is active then."""
+        vars(self).pop("matcher", None)
+        if models := vars(self).pop("models", None):
+            models.close()
+
     def close(self) -> None:
-        if "models" in vars(self):
-            self.models.close()
+        self.stop_models()
         self.database.close()
 
     def __enter__(self) -> "Site":

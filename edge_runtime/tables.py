@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge_runtime.errors import NightgateError
 
-MAX_BYTES = 50_000_000
+MAX_BYTES, MAX_LINES = 50_000_000, 2_000_000
 _HEADER_WITHIN_LINES = 50
 
 
@@ -19,18 +19,32 @@ class Row:
     fault: str | None
 
 
-def read_lines(path: Path) -> list[str]:
+def read_bounded(path: Path) -> bytes:
     if path.stat().st_size > MAX_BYTES:
         raise NightgateError(f"{path} is larger than {MAX_BYTES // 10**6} MB.")
+    return path.read_bytes()
+
+
+def read_lines(path: Path) -> list[str]:
+    return _lines(str(path), read_bounded(path))
+
+
+def _lines(path: str, data: bytes) -> list[str]:
     try:
-        return io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+        return io.StringIO(data.decode("utf-8-sig"), newline=None).readlines()
     except UnicodeDecodeError as error:
         raise NightgateError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from error
 
 
 def read_table(path: Path, *required: tuple[str, ...]) -> list[Row]:
+    return parse_table(str(path), read_bounded(path), *required)
+
+
+def parse_table(path: str, data: bytes, *required: tuple[str, ...]) -> list[Row]:
     """Each of `required` lists a column's spellings; the rows use the first of them."""
-    lines = read_lines(path)
+    lines = _lines(path, data)
+    if len(lines) > MAX_LINES:
+        raise NightgateError(f"{path} has more than {MAX_LINES:,} lines.")
     start, delimiter, written = _find_header(path, lines, required)
     heads = list(written)
     for spellings in required:
@@ -64,7 +78,7 @@ def read_table(path: Path, *required: tuple[str, ...]) -> list[Row]:
 
 
 def _find_header(
-    path: Path, lines: list[str], required: tuple[tuple[str, ...], ...]
+    path: str, lines: list[str], required: tuple[tuple[str, ...], ...]
 ) -> tuple[int, str, list[str]]:
     """The line after the header, the delimiter that makes it one, and its headings."""
     for index, line in enumerate(lines[:_HEADER_WITHIN_LINES]):

@@ -13,9 +13,11 @@ import typer
 from edge_runtime.errors import NightgateError
 from nightgate import (
     commissioning,
+    console,
     door,
     evaluating,
     exporting,
+    fleet,
     log,
     operating,
     people,
@@ -28,6 +30,7 @@ _EXTRAS = {
     **dict.fromkeys(("torch", "safetensors", "scipy", "tensorboard", "matplotlib"), "train"),
     **dict.fromkeys(("onnxruntime", "onnxscript"), "export"),
     **dict.fromkeys(("gpiod", "osdp", "prometheus_client"), "links"),
+    **dict.fromkeys(("fastapi", "uvicorn", "jinja2", "python_multipart"), "console"),
 }
 
 app = typer.Typer(
@@ -39,7 +42,7 @@ app = typer.Typer(
 )
 _COMMANDS: list[Callable[..., None]] = [
     *(sites.init, people.enroll, door.identify, door.run, log.events, log.report, sites.doctor),
-    *(operating.status, operating.unlock, operating.lockdown, operating.reload),
+    *(operating.status, operating.unlock, operating.lockdown, operating.reload, console.serve),
     *(operating.backup, operating.restore, commissioning.record, commissioning.bench),
     *(training.train, evaluating.evaluate, training.compare, training.translate),
     *(exporting.export, exporting.deploy, exporting.activate),
@@ -47,6 +50,8 @@ _COMMANDS: list[Callable[..., None]] = [
 for command in _COMMANDS:
     app.command()(command)
 app.add_typer(people.app, name="people")
+app.add_typer(console.users, name="users")
+app.add_typer(fleet.app, name="doors")
 app.add_typer(commissioning.calibrate, name="calibrate")
 
 

@@ -21,7 +21,7 @@ def events(
 ) -> None:
     """Show the event log, oldest first."""
     from edge_runtime import Site
-    from edge_runtime.gallery.reports import rows, write_csv
+    from edge_runtime.gallery.reports import csv_text, rows
 
     with Site(site) as opened:
         person_id = opened.people.find(person).id if person else None
@@ -30,15 +30,16 @@ def events(
             show(as_json, {"verified": count}, f"{count} events, unaltered.")
         elif csv:
             chosen = (each for each in opened.events.all() if person_id in (None, each.person_id))
-            with csv.open("x", encoding="utf-8-sig", newline="") as file:
-                write_csv(file, rows(chosen, opened.people.all()))
+            with csv.open("x", encoding="utf-8", newline="") as file:
+                file.writelines(csv_text(rows(opened, chosen)))
             show(as_json, {"file": csv}, f"Wrote {csv}.")
         else:
-            for row in rows(opened.events.newest(limit, person_id), opened.people.all()):
+            for row in rows(opened, opened.events.newest(limit, person_id)):
                 who = f" {row['person'] or '(deleted)'}" if row["person_id"] else ""
                 marks = "".join(f" [{mark}]" for mark in ("replay", "shadow") if row.get(mark))
                 text = f"{row['sequence']} {row['time']} {row['decision']}{who}: {row['reason']}"
-                show(as_json, row, text + marks)
+                where = "" if row["door"] == opened.id else f" at {row['door_name']}"
+                show(as_json, row, text + where + marks)
 
 
 def report(

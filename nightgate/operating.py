@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from nightgate.output import HERE, JsonOption, SiteOption, report
+from nightgate.output import HERE, JsonOption, SiteOption, note, report, secret
 
+DoorOption = Annotated[str | None, typer.Option(help="A door's name or id.")]
 PassphraseFile = Annotated[
     Path | None, typer.Option(help="Read the passphrase from here, not a prompt.")
 ]
@@ -32,24 +33,25 @@ def status(
     raise typer.Exit(int(health["state"] != "ok"))
 
 
-def unlock(site: SiteOption = HERE, as_json: JsonOption = False) -> None:
-    """Pulse the running door's relay once. This works in a lockdown too."""
-    from edge_runtime.service.control import ask
-    from edge_runtime.site import current_user
+def unlock(door: DoorOption = None, site: SiteOption = HERE, as_json: JsonOption = False) -> None:
+    """Pulse a running door's relay once: the site's own by default. It works in a lockdown too."""
+    from edge_runtime import Site
 
-    report(as_json, ask(site, "unlock", author=current_user()), "Unlocked.")
+    with Site(site) as opened:
+        report(as_json, opened.doors.unlock(door or opened.id), "Unlocked.")
 
 
 def lockdown(
     state: Annotated[Literal["on", "off"], typer.Argument()],
+    door: DoorOption = None,
     site: SiteOption = HERE,
     as_json: JsonOption = False,
 ) -> None:
-    """Refuse every face until it is turned off. The exit button still works."""
+    """Refuse every face, at every door by default, until it is off. The exit button still works."""
     from edge_runtime import Site
 
     with Site(site) as opened:
-        opened.set_lockdown(state == "on")
+        opened.doors.set_lockdown(state == "on", door)
     report(as_json, {"lockdown": state == "on"}, f"Lockdown is {state}.")
 
 
@@ -71,7 +73,7 @@ def backup(
     from edge_runtime.install.backup import back_up
 
     with Site(site) as opened:
-        back_up(opened, file, _passphrase(passphrase_file, twice=True))
+        back_up(opened, file, secret("Passphrase", passphrase_file))
     report(as_json, {"file": file}, f"Wrote {file}.")
 
 
@@ -84,14 +86,7 @@ def restore(
     """Make a site from a backup."""
     from edge_runtime.install.backup import restore as unpack
 
-    unpack(file, folder, _passphrase(passphrase_file, twice=False))
-    text = (
-        f"Restored {folder}. Anyone disabled or deleted since the backup is back: check `people`."
-    )
-    report(as_json, {"site": folder}, text)
-
-
-def _passphrase(file: Path | None, twice: bool) -> str:
-    if file:
-        return file.read_text(encoding="utf-8-sig", errors="replace").rstrip("\r\n")
-    return typer.prompt("Passphrase", hide_input=True, confirmation_prompt=twice, err=True)
+    unpack(file, folder, secret("Passphrase", passphrase_file, twice=False))
+    report(as_json, {"site": folder}, f"Restored {folder}.")
+    note("Check `people`: only other doors can tell who was disabled or deleted since the backup.")
+    note("Console users need new passwords and tokens.")

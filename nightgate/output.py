@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +15,25 @@ SourceOption = Annotated[
     typer.Option(help="A video file, /dev/videoN, rtsp://... or csi://N. Default: site.toml's."),
 ]
 HERE = Path()
+
+
+def listing_by_default(group: typer.Typer, listing: Callable[[Path, bool], None]) -> None:
+    """With no subcommand, the group lists. Options before a subcommand count as if after it."""
+
+    @group.callback(invoke_without_command=True)
+    def _group(
+        context: typer.Context, site: SiteOption = HERE, as_json: JsonOption = False
+    ) -> None:
+        if context.invoked_subcommand is None:
+            listing(site, as_json)
+        else:
+            context.default_map = {context.invoked_subcommand: {"site": site, "as_json": as_json}}
+
+
+def secret(prompt: str, file: Path | None, twice: bool = True) -> str:
+    if file:
+        return file.read_text(encoding="utf-8-sig", errors="replace").rstrip("\r\n")
+    return typer.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True)
 
 
 def printable(text: object) -> str:

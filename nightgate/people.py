@@ -2,13 +2,14 @@
 
 import tempfile
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightgate.output import HERE, JsonOption, SiteOption, note, report
+from nightgate.output import HERE, JsonOption, SiteOption, listing_by_default, note, report
 
 if TYPE_CHECKING:
     from edge_runtime import Site
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 _CAMERA_SEC = 3
 
-app = typer.Typer(help="List, change, disable, enable or delete people.")
+app = typer.Typer(help="List, change, disable, enable or delete people, or follow a roster.")
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="A name or an id.")]
 
 
@@ -41,18 +42,24 @@ def enroll(
     from edge_runtime import Site
     from edge_runtime.faces.photos import files_under
 
-    counts: Counter[str] = Counter()
     with Site(site) as opened:
         files = (file for path in photos or () for file in files_under(path))
         singly = (opened.enroll(name or "", file) for file in files)
         results = [_from_camera(opened, name or "", camera_source)] if camera else singly
-        for result in opened.enroll_from(source) if source else results:
-            cause = f": {result.message}" if result.message else ""
-            text = f"{result.status} {result.person} from {result.file or 'the camera'}{cause}"
-            report(as_json, asdict(result), text)
-            counts[result.status] += 1
+        failed = _tell(opened.enroll_from(source) if source else results, as_json)
+    raise typer.Exit(int(failed))
+
+
+def _tell(results: "Iterable[Enrolment]", as_json: bool) -> bool:
+    """Whether any photo was rejected, or there was none."""
+    counts: Counter[str] = Counter()
+    for result in results:
+        cause = f": {result.message}" if result.message else ""
+        text = f"{result.status} {result.person} from {result.file or 'the camera'}{cause}"
+        report(as_json, asdict(result), text)
+        counts[result.status] += 1
     note(f"Photos: {counts['enrolled']} enrolled, {counts['rejected']} rejected.")
-    raise typer.Exit(int(counts["rejected"] > 0 or not counts))
+    return counts["rejected"] > 0 or not counts
 
 
 def _from_camera(site: "Site", name: str, source: str | None) -> "Enrolment":
@@ -73,14 +80,6 @@ def _from_camera(site: "Site", name: str, source: str | None) -> "Enrolment":
     return site.enroller().enrol(person.name, rgb, vouched=True)
 
 
-@app.callback(invoke_without_command=True)
-def _people(context: typer.Context, site: SiteOption = HERE, as_json: JsonOption = False) -> None:
-    if context.invoked_subcommand is None:
-        list_people(site, as_json)
-    else:  # options before the subcommand count as if they came after it
-        context.default_map = {context.invoked_subcommand: {"site": site, "as_json": as_json}}
-
-
 @app.command("list")
 def list_people(site: SiteOption = HERE, as_json: JsonOption = False) -> None:
     """List who is enrolled."""
@@ -97,6 +96,41 @@ def list_people(site: SiteOption = HERE, as_json: JsonOption = False) -> None:
             )
 
 
+listing_by_default(app, list_people)
+
+
+@app.command()
+def sync(
+    file: Annotated[Path, typer.Argument(metavar="ROSTER", exists=True, dir_okay=False)],
+    disable_leavers: Annotated[
+        bool, typer.Option("--disable-leavers", help="Disable everyone who is not in it.")
+    ] = False,
+    apply: Annotated[bool, typer.Option("--apply", help="Make the changes.")] = False,
+    site: SiteOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what a roster would change. With --apply, change it, and enrol its photos."""
+    from edge_runtime import Site
+    from edge_runtime.enrolment import roster
+    from edge_runtime.enrolment.entries import Entry, photo_path
+    from edge_runtime.gallery.directory import Directory
+    from edge_runtime.tables import read_bounded
+
+    with Site(site) as opened:
+        with opened.database.transaction(write=apply):
+            directory = Directory(opened.people).refreshed()
+            changes = roster.plan(str(file), read_bounded(file), directory, disable_leavers)
+            roster.apply(changes if apply else (), opened.people)
+        for each in changes:
+            details = [each.message, *(f"{key} {value}" for key, value in each.fields.items())]
+            text = ", ".join(filter(None, [each.person, *details]))
+            report(as_json, asdict(each), f"{each.action} {text}")
+        photos = [Entry(x.person, photo_path(file, y)) for x in changes for y in x.photos]
+        rejected = apply and photos and _tell(opened.enroller().enrol_all(photos), as_json)
+    note("Applied." if apply else "Nothing has changed. Add --apply to make these changes.")
+    raise typer.Exit(int(bool(rejected) or any(each.action == "fault" for each in changes)))
+
+
 @app.command("set")
 def set_profile(
     name: NameArgument,
@@ -105,6 +139,7 @@ def set_profile(
     valid_until: Annotated[
         str | None, typer.Option(metavar="YYYY-MM-DD", help="The last day.")
     ] = None,
+    consent_date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD")] = None,
     employee_id: str | None = None,
     facility_code: str | None = None,
     card_number: str | None = None,
@@ -118,6 +153,7 @@ def set_profile(
         "groups": groups,
         "valid_from": valid_from,
         "valid_until": valid_until,
+        "consent_date": consent_date,
         "employee_id": employee_id,
         "facility_code": facility_code,
         "card_number": card_number,

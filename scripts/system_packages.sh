@@ -6,7 +6,8 @@ packages="python3-venv python3-dev gcc pkg-config libgirepository1.0-dev libcair
 gir1.2-gst-plugins-base-1.0 gstreamer1.0-plugins-base gstreamer1.0-plugins-good
 gstreamer1.0-plugins-bad gstreamer1.0-libav"
 if [ "${1:-}" = test ]; then
-    packages="$packages gstreamer1.0-plugins-ugly gir1.2-gst-rtsp-server-1.0 strace openssh-server"
+    packages="$packages gstreamer1.0-plugins-ugly gir1.2-gst-rtsp-server-1.0 strace openssh-server
+mosquitto chromium"
 fi
 
 missing=""

@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -63,17 +64,26 @@ def _empty_site(bundle_folder, tmp_path_factory):
 
 
 @pytest.fixture
-def site(_empty_site, models, tmp_path):
-    """An empty site. It shares the running models, and hard links to the graphs."""
+def new_site(_empty_site, models, tmp_path):
+    """Makes empty sites. They share the running models, and hard links to the graphs."""
 
     def link_graphs(source, target):
         return (os.link if source.endswith(".onnx") else shutil.copy)(source, target)
 
-    shutil.copytree(_empty_site, tmp_path / "site", symlinks=True, copy_function=link_graphs)
-    with Site(tmp_path / "site") as opened:
+    def make(name):
+        shutil.copytree(_empty_site, tmp_path / name, symlinks=True, copy_function=link_graphs)
+        opened = stack.enter_context(Site(tmp_path / name))
         opened.models = models
-        yield opened
-        vars(opened).pop("models", None)
+        stack.callback(vars(opened).pop, "models", None)
+        return opened
+
+    with ExitStack() as stack:
+        yield make
+
+
+@pytest.fixture
+def site(new_site):
+    return new_site("site")
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ class Door:
         self._models = models
         self._matcher = matcher
         self._events = events
-        self._rules = rules
+        self.rules = rules
         self._shadow = shadow
         self._strobe = Strobe()
         self._tracker = Tracker()
@@ -98,7 +98,7 @@ class Door:
 
     def _visit(self, key: int) -> Visit:
         if key not in self._visits:
-            self._visits[key] = Visit(self._models, self._matcher, self._rules)
+            self._visits[key] = Visit(self._models, self._matcher, self.rules)
         return self._visits[key]
 
     def _end(self, keys: list[int]) -> list[Decision]:
@@ -113,10 +113,10 @@ class Door:
         frame, person = self._frame, verdict.person
         assert frame
         # Permission is judged under the write lock, since the wait for it can be long.
-        with self._rules.database.transaction():
+        with self.rules.database.transaction():
             if verdict.reason is Reason.MATCHED and person:
                 refusal = (
-                    Reason.STALE if frame.stale() else self._rules.refusal(person, frame.time_sec)
+                    Reason.STALE if frame.stale() else self.rules.refusal(person, frame.time_sec)
                 )
                 verdict = replace(verdict, reason=refusal or Reason.MATCHED)
             outcome: Literal["grant", "deny"] = (
@@ -134,7 +134,7 @@ class Door:
             person_id = person.id if person else None
             event = self._events.append(outcome, verdict.reason.value, person_id, details)
         visit.verdict = verdict
-        self._rules.pace.note(verdict, frame.time_sec)
+        self.rules.pace.note(verdict, frame.time_sec)
         return Decision(
             decision=outcome,
             person=person.name if person else None,
@@ -153,7 +153,7 @@ class Door:
         if visit.flaw:
             return _ADVICE.get(visit.flaw)
         if visit.attempt.awaits_life and not visit.cue:
-            return _REQUESTS[self._rules.config.access.liveness[0]]
+            return _REQUESTS[self.rules.config.access.liveness[0]]
         return None
 
 

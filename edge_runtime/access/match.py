@@ -7,7 +7,7 @@ import numpy as np
 from edge_runtime.access.threshold import tail_score, threshold
 from edge_runtime.bundle.manifest import ImpostorsBySpectra
 from edge_runtime.gallery.index import Index
-from edge_runtime.gallery.people import Person
+from edge_runtime.gallery.person import Person
 from edge_runtime.reasons import Reason
 
 MARGIN = 0.08  # over the best template of anyone else

@@ -9,7 +9,7 @@ from edge_runtime.reasons import Reason
 _GRANTED, _DENIED, _WAITING = (60, 220, 90), (255, 80, 70), (255, 210, 60)
 
 
-def annotated(rgb: np.ndarray, sightings: list[Sighting]) -> np.ndarray:
+def annotated(rgb: np.ndarray, sightings: list[Sighting], zoom: float = 1) -> np.ndarray:
     rgb = rgb.copy()
     for sighting in sightings:
         verdict = sighting.verdict
@@ -19,7 +19,7 @@ def annotated(rgb: np.ndarray, sightings: list[Sighting]) -> np.ndarray:
             colour, label = _GRANTED, f"Granted: {verdict.person.name}"
         else:
             colour, label = _DENIED, f"Denied: {verdict.reason}"
-        x, y, width, height = sighting.face.box_xywh.round().astype(int).tolist()
+        x, y, width, height = (zoom * sighting.face.box_xywh).round().astype(int).tolist()
         cv2.rectangle(rgb, (x, y), (x + width, y + height), colour, 2)
         write_label(rgb, label, (x, y - 10), colour)
     return rgb

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from edge_runtime.access.match import Match
 from edge_runtime.access.schedule import parse_window
 from edge_runtime.config import PolicyConfig
-from edge_runtime.gallery.people import Person
+from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.profile import group_key
 from edge_runtime.reasons import Reason
 

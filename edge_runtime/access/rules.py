@@ -3,12 +3,11 @@
 from edge_runtime.access import policy
 from edge_runtime.access.clock import Clock
 from edge_runtime.config import Config
+from edge_runtime.fleet import standing
 from edge_runtime.gallery.database import Database
-from edge_runtime.gallery.people import Person
+from edge_runtime.gallery.person import Person
 from edge_runtime.links.cards import card_bits
 from edge_runtime.reasons import Reason
-
-LOCKDOWN_FACT = "lockdown"
 
 
 class Rules:
@@ -28,8 +27,11 @@ class Rules:
         return Reason.NO_LIGHT_RESPONSE if driven and not colour else None
 
     def refusal(self, person: Person, time_sec: float) -> Reason | None:
-        lockdown = bool(self.database.fact(LOCKDOWN_FACT))
-        if reason := policy.refusal(self.config.policy, person, self.clock.now(), lockdown):
+        now, own = self.clock.now(), self.config.policy
+        rules = terms.policy(own) if (terms := standing.terms(self.database)) else own
+        if not standing.up_to_date(self.database, now):
+            return Reason.OUT_OF_DATE
+        if reason := policy.refusal(rules, person, now, standing.locked_down(self.database)):
             return reason
         if self.config.osdp.device and card_bits(person.profile, self.config.osdp) is None:
             return Reason.NO_CARD

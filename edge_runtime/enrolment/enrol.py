@@ -1,6 +1,6 @@
 """Adds one photo to the gallery, unless it would let the wrong person in."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -8,11 +8,13 @@ from typing import Any, Literal
 import numpy as np
 
 from edge_runtime.access.match import Matcher
-from edge_runtime.enrolment.portrait import Refused, find_portrait, stored_jpeg
+from edge_runtime.enrolment.entries import Entry
+from edge_runtime.enrolment.portrait import Photo, Refused, find_portrait, stored_jpeg
 from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.quality import FRAME_LIMITS, PHOTO_LIMITS, in_colour
-from edge_runtime.gallery.people import People, Person, Template, tidy_name
+from edge_runtime.gallery.people import People
+from edge_runtime.gallery.person import Person, Template, tidy_name
 from edge_runtime.gallery.profile import NO_PROFILE
 from edge_runtime.reasons import Reason
 
@@ -42,7 +44,7 @@ class Enroller:
     def enrol(
         self,
         name: str,
-        photo: Path | np.ndarray,
+        photo: Photo,
         profile: Mapping[str, Any] | None = None,
         vouched: bool = False,
     ) -> Enrolment:
@@ -54,9 +56,14 @@ class Enroller:
             return rejection(file, name, refusal)
         return Enrolment(str(file) if file else None, name, "enrolled", None, None)
 
-    def _add(
-        self, name: str, photo: Path | np.ndarray, profile: Mapping[str, Any], vouched: bool
-    ) -> str:
+    def enrol_all(self, entries: Iterable[Entry]) -> Iterator[Enrolment]:
+        for entry in entries:
+            if entry.fault:
+                yield rejection(entry.file, entry.name, Refused(Reason.BAD_ENTRY, entry.fault))
+            else:
+                yield self.enrol(entry.name, entry.file, entry.profile)
+
+    def _add(self, name: str, photo: Photo, profile: Mapping[str, Any], vouched: bool) -> str:
         try:
             name = tidy_name(name)
             NO_PROFILE.changed(profile)
@@ -74,7 +81,7 @@ class Enroller:
         index = self._matcher.index
         with self._people.database.transaction():
             index.refresh()
-            person = index.named(name)
+            person = index.directory.named(name)
             is_new = self._is_new(template, person, vouched)
             person_id = person.id if person else self._people.add(name)
             if is_new:

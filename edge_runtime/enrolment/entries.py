@@ -6,14 +6,15 @@ from pathlib import Path
 from edge_runtime.errors import NightgateError
 from edge_runtime.faces.photos import files_under, visible_entries
 from edge_runtime.gallery.profile import Profile
-from edge_runtime.tables import read_table
+from edge_runtime.tables import Row, read_table
 
-_NAME_HEADS = ("name", "fullname", "person")
-_PHOTO_HEADS = ("photo", "photos", "photofile", "photopath", "image", "picture", "file", "path")
+NAME_HEADS = ("name", "fullname", "person")
+PHOTO_HEADS = ("photo", "photos", "photofile", "photopath", "image", "picture", "file", "path")
 _PROFILE_HEADS = {key.replace("_", ""): key for key in Profile.model_fields} | {
     "group": "groups",
     "card": "card_number",
     "facility": "facility_code",
+    "consent": "consent_date",
     "validto": "valid_until",
     "startdate": "valid_from",
     **dict.fromkeys(("expires", "expiry", "expirydate", "enddate"), "valid_until"),
@@ -51,10 +52,15 @@ def _from_folder(folder: Path) -> list[Entry]:
 
 def _from_roster(roster: Path) -> list[Entry]:
     entries = []
-    for row in read_table(roster, _NAME_HEADS, _PHOTO_HEADS):
-        file = roster.parent / row.cells["photo"].replace("\\", "/")
-        profile = {
-            key: row.cells[head] for head, key in _PROFILE_HEADS.items() if row.cells.get(head)
-        }
-        entries.append(Entry(row.cells["name"], roster if row.fault else file, row.fault, profile))
+    for row in read_table(roster, NAME_HEADS, PHOTO_HEADS):
+        file = roster if row.fault else photo_path(roster, row.cells["photo"])
+        entries.append(Entry(row.cells["name"], file, row.fault, profile_cells(row)))
     return entries
+
+
+def photo_path(roster: Path, cell: str) -> Path:
+    return roster.parent / cell.replace("\\", "/")
+
+
+def profile_cells(row: Row) -> dict[str, str]:
+    return {key: row.cells[head] for head, key in _PROFILE_HEADS.items() if row.cells.get(head)}

@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
@@ -17,6 +18,8 @@ _AMPLE_FACE_PX = 150
 _SURELY_UPRIGHT = 0.9  # YuNet finds a face upside down too, but scores it lower
 _STORED_SIDE_PX = 512
 
+Photo = Path | BinaryIO | np.ndarray
+
 
 class Refused(Exception):
     def __init__(self, reason: Reason, detail: str | None = None) -> None:
@@ -25,7 +28,7 @@ class Refused(Exception):
 
 
 def find_portrait(
-    photo: Path | np.ndarray, detector: Detector, limits: Limits = PHOTO_LIMITS
+    photo: Photo, detector: Detector, limits: Limits = PHOTO_LIMITS
 ) -> tuple[Picture, Face]:
     """Raises `Refused` with the cause."""
     try:

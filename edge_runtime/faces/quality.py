@@ -13,7 +13,7 @@ from edge_runtime.reasons import Reason
 MIN_WIDTH_PX = 40
 _SIDE_PX = 112
 _FEATURES = np.s_[36:104, 28:84]  # brows to lips, clear of hair and background
-_MIN_LEVEL, _MIN_CONTRAST, _MAX_CLIPPED = 20, 3, 0.4
+MIN_LEVEL, _MIN_CONTRAST, _MAX_CLIPPED = 20, 3, 0.4
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,15 @@ def flaw(picture: Picture, face: Face, limits: Limits = FRAME_LIMITS) -> Reason 
 
     tones = feature_tones(picture, face)
     level, contrast = (float(x[0, 0]) for x in cv2.meanStdDev(tones))
-    if level < _MIN_LEVEL or contrast < _MIN_CONTRAST or (tones > 250).mean() > _MAX_CLIPPED:
+    if level < MIN_LEVEL or contrast < _MIN_CONTRAST or (tones > 250).mean() > _MAX_CLIPPED:
         return Reason.EXPOSURE
+    return Reason.BLURRED if sharpness(tones) < limits.min_sharpness else None
+
+
+def sharpness(tones: np.ndarray) -> float:
     fine, middle, coarse = (cv2.GaussianBlur(tones, (0, 0), sigma) for sigma in (1, 2, 4))
-    if (fine - middle).std() < limits.min_sharpness * (middle - coarse).std():
-        return Reason.BLURRED
-    return None
+    detail, shape = (cv2.meanStdDev(x)[1].item() for x in (fine - middle, middle - coarse))
+    return detail / (shape + 1e-6)
 
 
 def in_colour(picture: Picture, face: Face) -> bool:

@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edge_runtime.gallery.people import People, Person, Template, name_key
+from edge_runtime.gallery.directory import Directory
+from edge_runtime.gallery.people import People
+from edge_runtime.gallery.person import Person, Template
 
 
 class Index:
@@ -15,9 +17,7 @@ class Index:
         self._people = people
         self._reembed = reembed
         self.space = space
-        self._sequence = 0
-        self._by_id: dict[str, Person] = {}
-        self._by_name: dict[str, Person] = {}
+        self.directory = Directory(people)
         self._rows: dict[str, list[int]] = {}
         self._owners: list[str] = []
         # Both have spare rows, so that enrolling a roster does not copy them for every photo.
@@ -37,30 +37,23 @@ class Index:
         return self._vectors[: len(self)] @ embedding if len(self) else np.empty(0, np.float32)
 
     def owner(self, row: int) -> Person:
-        return self._by_id[self._owners[row]]
+        return self.directory.by_id[self._owners[row]]
 
     def rows(self, person: Person) -> list[int]:
         return self._rows[person.id]
 
-    def named(self, name: str) -> Person | None:
-        return self._by_name.get(name_key(name))
-
     def refresh(self) -> None:
         """One short query when nothing has changed, so callers do this before every search."""
-        changes = self._people.changed_since(self._sequence)
-        if not changes:
-            return
-        for person_id in self._people.lacking(self.space, self._sequence):
-            self._reembed(person_id)
-        with self._people.database.transaction(write=False):
-            for person_id in dict.fromkeys(person_id for _, person_id in changes):
-                self._remove(person_id)
-                if person := self._people.get(person_id):
-                    self._add(person, self._people.templates(person_id, self.space))
-        self._sequence = changes[-1][0]
+        for record in self.directory.follow(self.space):
+            person, templates = record.person, record.templates
+            if person and len(templates) < person.photos:
+                self._reembed(person.id)
+                templates = self._people.templates(person.id, self.space)
+            self._remove(record.id)
+            if person:
+                self._add(person, templates)
 
     def _add(self, person: Person, templates: list[Template]) -> None:
-        self._by_id[person.id] = self._by_name[name_key(person.name)] = person
         self._rows[person.id] = []
         for template in templates:
             row = len(self)
@@ -72,12 +65,7 @@ class Index:
             self._rows[person.id].append(row)
 
     def _remove(self, person_id: str) -> None:
-        if person_id not in self._by_id:
-            return
-        name = name_key(self._by_id.pop(person_id).name)
-        if name in self._by_name and self._by_name[name].id == person_id:
-            del self._by_name[name]
-        for row in sorted(self._rows.pop(person_id), reverse=True):
+        for row in sorted(self._rows.pop(person_id, ()), reverse=True):
             # The last row fills the gap.
             moved = self._owners.pop()
             last = len(self)

@@ -35,10 +35,11 @@ class Cipher:
 class MasterKey:
     def __init__(self, secret: bytes) -> None:
         self.secret = secret
-        self.check, wrapping, self.events = (
-            hmac.digest(secret, purpose, "sha256") for purpose in (b"check", b"people", b"events")
-        )
-        self.people = Cipher(wrapping)
+        self.check, self.events = self.derived("check"), self.derived("events")
+        self.people = Cipher(self.derived("people"))
+
+    def derived(self, purpose: str) -> bytes:
+        return hmac.digest(self.secret, purpose.encode(), "sha256")
 
     @classmethod
     def create(cls, path: Path, secret: bytes | None = None) -> "MasterKey":

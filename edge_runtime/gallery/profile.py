@@ -13,9 +13,10 @@ from edge_runtime.errors import NightgateError, explain
 class Profile(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    groups: tuple[str, ...] = ()
+    groups: tuple[str, ...] = Field(default=(), max_length=1000)
     valid_from: date | None = None
     valid_until: date | None = None  # the last day
+    consent_date: date | None = None
     employee_id: str | None = Field(default=None, max_length=100)
     facility_code: int | None = Field(default=None, ge=0, lt=2**32)
     card_number: int | None = Field(default=None, ge=0, lt=2**128)
@@ -32,6 +33,8 @@ class Profile(BaseModel):
     @classmethod
     def _split(cls, groups: Any) -> Any:
         names = re.split("[,;|]", groups) if isinstance(groups, str) else groups
+        if not isinstance(names, list | tuple) or not all(isinstance(x, str) for x in names):
+            raise ValueError("give a list of names")
         return tuple(sorted({group_key(name) for name in names} - {""}))
 
     @field_validator("facility_code", "card_number", mode="before")
@@ -42,7 +45,7 @@ class Profile(BaseModel):
             raise ValueError(f"write {number!r} in digits alone")
         return number
 
-    @field_validator("valid_from", "valid_until", mode="before")
+    @field_validator("valid_from", "valid_until", "consent_date", mode="before")
     @classmethod
     def _year_first(cls, day: Any) -> Any:
         if not isinstance(day, str):

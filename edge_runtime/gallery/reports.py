@@ -1,14 +1,21 @@
 """The event log for people: as rows, as CSV, and as a summary for commissioning."""
 
 import csv
+import io
+import itertools
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import datetime
-from typing import Any, TextIO
+from datetime import datetime, timezone, tzinfo
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 from edge_runtime.gallery.events import Event
-from edge_runtime.gallery.people import Person
+from edge_runtime.gallery.person import Person
+from edge_runtime.reasons import Reason
+
+if TYPE_CHECKING:
+    from edge_runtime.site import Site
 
 _CSV_COLUMNS = (
     "door",
@@ -23,23 +30,39 @@ _CSV_COLUMNS = (
     "replay",
     "shadow",
     "author",
+    "door_name",
+    "explanation",
 )
 _THIN_MARGIN = 0.05
 
 
-def rows(events: Iterable[Event], people: Iterable[Person]) -> Iterator[dict[str, Any]]:
-    """With names put back. A deleted person has none."""
-    names: dict[str | None, str] = {person.id: person.name for person in people}
+def rows(site: "Site", events: Iterable[Event]) -> Iterator[dict[str, Any]]:
+    """With names put back, in the site's time zone. A deleted person has no name."""
+    doors = {door.id: door.name for door in site.doors.all(removed=True)}
+    person_of, zone = lru_cache(100_000)(site.people.get), site.doors.zone
     for event in events:
-        when = datetime.fromtimestamp(event.time).astimezone().isoformat(timespec="seconds")
-        fields = {key: value for key, value in vars(event).items() if key != "details"}
-        yield event.details | fields | {"time": when, "person": names.get(event.person_id)}
+        person = person_of(event.person_id) if event.person_id else None
+        yield event.details | {
+            **{key: value for key, value in vars(event).items() if key != "details"},
+            "time": local_time(event.time, zone),
+            "door_name": doors.get(event.door),
+            "explanation": Reason(event.reason).text,
+            "person": person.name if person else None,
+        }
 
 
-def write_csv(file: TextIO, event_rows: Iterable[dict[str, Any]]) -> None:
-    writer = csv.writer(file)
-    writer.writerow(_CSV_COLUMNS)
-    writer.writerows([_as_text(row.get(key)) for key in _CSV_COLUMNS] for row in event_rows)
+def local_time(unix_sec: float, zone: tzinfo | None) -> str:
+    return datetime.fromtimestamp(unix_sec, timezone.utc).astimezone(zone).isoformat("T", "seconds")
+
+
+def csv_text(event_rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+    """In pieces. It starts with a byte-order mark, without which Excel garbles accents."""
+    cells = ([_as_text(row.get(key)) for key in _CSV_COLUMNS] for row in event_rows)
+    lines = itertools.chain([_CSV_COLUMNS], cells)
+    yield "\N{ZERO WIDTH NO-BREAK SPACE}"
+    while piece := list(itertools.islice(lines, 1000)):
+        csv.writer(text := io.StringIO()).writerows(piece)
+        yield text.getvalue()
 
 
 def _as_text(cell: object) -> object:

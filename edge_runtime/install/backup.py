@@ -15,6 +15,7 @@ from edge_runtime.bundle.store import FILES
 from edge_runtime.config_file import read_config
 from edge_runtime.errors import NightgateError
 from edge_runtime.files import filling, write_atomically
+from edge_runtime.fleet.recovery import after_restore
 from edge_runtime.gallery.keys import KEY_BYTES, Cipher, MasterKey
 from edge_runtime.layout import ACTIVE, CONFIG, DATABASE, OWNER
 from edge_runtime.site import Site, key_file_of
@@ -36,7 +37,9 @@ def back_up(site: Site, file: Path, passphrase: str) -> None:
         site.database.execute("VACUUM INTO ?", (snapshot := os.path.join(folder, DATABASE),))
         archive.write(snapshot, DATABASE)
         archive.writestr(_KEY, site.key.secret)
-        secrets = site.config.osdp.key_file, site.config.webhook.secret_file
+        config, assistant = site.config, site.config.home_assistant
+        secrets = [config.osdp.key_file, config.webhook.secret_file]
+        secrets += [assistant.password_file, assistant.ca_file]
         for name in {
             CONFIG,
             OWNER,
@@ -74,7 +77,8 @@ def restore(file: Path, folder: Path, passphrase: str) -> None:
         key_file = key_file_of(folder, read_config(folder / CONFIG), site_id)
         if not key_file.exists():
             MasterKey.create(key_file, archive.read(_KEY))
-        Site(folder).close()
+        with Site(folder) as site:
+            after_restore(site)
 
 
 def _is_plain(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""The running door's Unix socket: one JSON line in, one out. Only the site's user can reach it."""
+"""A running door's or hub's Unix socket: one JSON line in, one out, for the site's user alone."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from edge_runtime.errors import NightgateError
 from edge_runtime.layout import RUN
 
 Message = dict[str, Any]
+DOOR, HUB = "control", "hub"
 _MAX_REQUEST_BYTES = 65536
 
 
@@ -22,18 +23,21 @@ class NotRunning(NightgateError):
 
 
 @contextmanager
-def _address(site: Path) -> Iterator[str]:
+def _address(site: Path, name: str) -> Iterator[str]:
     # A socket's path may have 107 bytes, and a site's may be longer.
     folder = os.open(site / RUN, os.O_RDONLY)
     try:
-        yield f"/proc/self/fd/{folder}/control.sock"
+        yield f"/proc/self/fd/{folder}/{name}.sock"
     finally:
         os.close(folder)
 
 
 @contextmanager
 def serving(
-    site: Path, answer: Callable[[Message], Message], hung_up: Callable[[Message], None]
+    site: Path,
+    answer: Callable[[Message], Message],
+    hung_up: Callable[[Message], None] = lambda _: None,
+    name: str = DOOR,
 ) -> Iterator[None]:
     """The caller holds the site's run lock. `hung_up` is called when the asker has gone."""
 
@@ -51,7 +55,7 @@ def serving(
             hung_up(request)
 
     (site / RUN).chmod(0o700)
-    with _address(site) as address:
+    with _address(site, name) as address:
         Path(address).unlink(missing_ok=True)
         server = socketserver.ThreadingUnixStreamServer(address, Handler)
     server.daemon_threads = True
@@ -64,16 +68,19 @@ def serving(
 
 
 @contextmanager
-def asking(site: Path, request: Message, timeout_sec: float = 30) -> Iterator[Message]:
+def asking(
+    site: Path, request: Message, timeout_sec: float = 30, name: str = DOOR
+) -> Iterator[Message]:
     """The reply. The connection stays open for the block."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(timeout_sec)
         try:
-            with _address(site) as address:
+            with _address(site, name) as address:
                 connection.connect(address)
         except (FileNotFoundError, ConnectionRefusedError) as error:
+            what, command = ("door", "run") if name == DOOR else ("hub", "serve")
             raise NotRunning(
-                f"No door is running on {site}. Start it with `nightgate run`."
+                f"No {what} is running on {site}. Start it with `nightgate {command}`."
             ) from error
         try:
             connection.sendall(json.dumps(request).encode() + b"\n")
@@ -86,6 +93,6 @@ def asking(site: Path, request: Message, timeout_sec: float = 30) -> Iterator[Me
         yield reply
 
 
-def ask(site: Path, command: str, **fields: Any) -> Message:
-    with asking(site, {"command": command, **fields}) as reply:
+def ask(site: Path, command: str, name: str = DOOR, /, **fields: Any) -> Message:
+    with asking(site, {"command": command, **fields}, name=name) as reply:
         return reply

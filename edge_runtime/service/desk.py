@@ -1,40 +1,46 @@
 """Answers the control socket, in the socket's threads."""
 
-import base64
 import logging
 import threading
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import cv2
-
-from edge_runtime.access.overlay import annotated
+from edge_runtime.config_file import read_config
 from edge_runtime.errors import NightgateError
-from edge_runtime.layout import ACTIVE
+from edge_runtime.layout import ACTIVE, CONFIG
 from edge_runtime.service.control import Message
+from edge_runtime.service.preview import preview, raw_preview
 
 if TYPE_CHECKING:
     from edge_runtime.service.live import LiveDoor
 
 log = logging.getLogger(__name__)
 _TRIAL_FRAMES, _TRIAL_SEC = 10, 15
+_PREVIEW_SEC = 0.2
 
 
 class Desk:
     def __init__(self, live: "LiveDoor") -> None:
         self._live = live
-        self._loading = threading.Lock()
+        self._loading, self._drawing = threading.Lock(), threading.Lock()
+        self._drawn: tuple[float, Message] = -1, {}
 
     def answer(self, request: Message) -> Message:
         live, command = self._live, request.get("command")
         author = str(request.get("author", "unknown"))
         if command == "preview":
             return self._preview(bool(request.get("raw")))
+        if command == "timings":
+            return {"spans": list(live.timings.spans)}
         if command == "unlock":
             live.outputs.unlock(author)
         elif command == "lockdown":
-            live.site.set_lockdown(bool(request["on"]), author)
+            live.site.acting_for(author).set_lockdown(bool(request["on"]))
+        elif command == "policy":
+            with self._loading:
+                policy, rules = read_config(live.site.folder / CONFIG).policy, live.door.rules
+                rules.config = rules.config.model_copy(update={"policy": policy})
         elif command == "reload":
             self._load(live.site.bundle_folder)
         elif command == "try":
@@ -69,9 +75,13 @@ class Desk:
                 self._live.replace_door(bundle)
 
     def _preview(self, raw: bool) -> Message:
-        frame, sightings = self._live.door.lit_frame, self._live.door.sightings
-        if frame is None or frame.stale():
-            raise NightgateError("The camera has given no frame lately.")
-        rgb = frame.picture.rgb() if raw else annotated(frame.picture.rgb(), sightings)
-        image = cv2.imencode(".png" if raw else ".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1]
-        return {"frame": frame.index, "image": base64.b64encode(image.tobytes()).decode()}
+        with self._drawing:
+            frame, sightings = self._live.door.lit_frame, self._live.door.sightings
+            if frame is None or frame.stale():
+                raise NightgateError("The camera has given no frame lately.")
+            if raw:
+                return raw_preview(frame)
+            # However many are watching, the door draws only so often.
+            if time.monotonic() - self._drawn[0] > _PREVIEW_SEC:
+                self._drawn = time.monotonic(), preview(frame, sightings)
+            return self._drawn[1]

@@ -6,7 +6,17 @@ import numpy as np
 
 from edge_runtime.capture.strobe import thumbnail
 
-STATES = ("ok", "starting", "offline", "frozen", "dark", "covered", "storage", "clock")
+STATES = (
+    "ok",
+    "starting",
+    "offline",
+    "frozen",
+    "dark",
+    "covered",
+    "storage",
+    "clock",
+    "out_of_date",
+)
 OFFLINE_AFTER_SEC = 2
 _LASTING_SEC = 5
 _FROZEN_SEC = 15  # a compressed stream of a still scene repeats itself between key frames

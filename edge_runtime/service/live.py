@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,8 @@ from edge_runtime.capture.sources import Source
 from edge_runtime.errors import NightgateError, StorageUnavailable
 from edge_runtime.faces.track import LOST_AFTER_SEC
 from edge_runtime.files import exclusively
+from edge_runtime.fleet.standing import up_to_date
+from edge_runtime.gallery.people import MEMBER_FACT
 from edge_runtime.layout import ACTIVE, RUN
 from edge_runtime.service import control
 from edge_runtime.service.desk import Desk
@@ -21,6 +23,7 @@ from edge_runtime.service.health import PictureHealth
 from edge_runtime.service.lighting import Lighting
 from edge_runtime.service.outputs import Outputs
 from edge_runtime.service.systemd import notify
+from edge_runtime.service.timings import Timings
 
 if TYPE_CHECKING:
     from edge_runtime.site import Site
@@ -40,7 +43,7 @@ class LiveDoor:
             shadow = True
         self.site, self._shadow = site, shadow
         self.door, self.bundle = site.door(shadow), site.bundle_folder.resolve()
-        self.frames = 0
+        self.frames, self.timings = 0, Timings()
         self.trial_fault: str | None = None
         self._engine = site  # whose models and rules `door` runs
         self._stepping = threading.Lock()
@@ -53,6 +56,11 @@ class LiveDoor:
         stack.callback(self._retire)
         desk = Desk(self)
         stack.enter_context(control.serving(site.folder, desk.answer, desk.hung_up))
+        if site.database.fact(MEMBER_FACT):
+            from edge_runtime.fleet.member import Member
+
+            own = stack.enter_context(type(site)(site.folder))
+            stack.enter_context(closing(Member(own, desk.answer)))
 
     def step(self, frame: Frame | None) -> Iterator[Decision]:
         """`frame` is None while the camera keeps us waiting."""
@@ -63,21 +71,25 @@ class LiveDoor:
             self.frames += 1
             self._picture.see(frame.picture.grey, started)
             self._prompt()
+            self.timings.add(spent_sec := time.monotonic() - started)
             if self.outputs.metrics:
-                self.outputs.metrics.frames.observe(time.monotonic() - started)
+                self.outputs.metrics.frames.observe(spent_sec)
         if started - self._beat_at > _BEAT_SEC:
             self._beat(started)
         return iter(decisions)
 
     def health(self) -> dict[str, Any]:
         state = self._picture.state(time.monotonic())
-        if state == "ok" and self._engine.clock.now() is None:
+        if state == "ok" and not up_to_date(self.site.database, now := self._engine.clock.now()):
+            state = "out_of_date"
+        elif state == "ok" and now is None:
             state = "clock"
         lock, panel = self.outputs.lock, self.outputs.panel
         return {
             "state": "storage" if self._storage_failed else state,
             "frames": self.frames,
             "bundle": self.bundle.name,
+            "space": self._engine.models.manifest.embedding_space,
             "shadow": self._shadow,
             "lockdown": self.site.lockdown,
             "door_open": lock.is_open if lock and self.site.config.door.contact_line >= 0 else None,
@@ -138,6 +150,7 @@ class LiveDoor:
 
     def _beat(self, now: float) -> None:
         self._beat_at, state = now, self.health()["state"]
+        self.timings.close_span(now)
         if state != self._state:
             log.info("Health: %s.", state)
             self._state = state

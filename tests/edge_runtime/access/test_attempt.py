@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from edge_runtime.access.attempt import AGREEING_LOOKS, MAX_LOOKS, Attempt, Observation
 from edge_runtime.access.match import Match
-from edge_runtime.gallery.people import Person
+from edge_runtime.gallery.person import Person
 from edge_runtime.reasons import Reason
 
 ANN = Match(Reason.MATCHED, Person("a", "Ann", True, 1), 0.7, 0.5)

@@ -3,7 +3,7 @@ import pytest
 
 from edge_runtime.access.threshold import threshold
 from edge_runtime.bundle.manifest import Impostors
-from edge_runtime.gallery.people import Template
+from edge_runtime.gallery.person import Template
 
 NIR = Impostors(mean=0.072, std=0.087, floor=0.46, measured_on="")
 AXES = np.eye(128, dtype=np.float32)

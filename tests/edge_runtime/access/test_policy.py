@@ -11,7 +11,7 @@ from edge_runtime.access.match import Match
 from edge_runtime.access.policy import Pace, refusal
 from edge_runtime.access.schedule import parse_window
 from edge_runtime.config import PolicyConfig
-from edge_runtime.gallery.people import Person
+from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.profile import NO_PROFILE
 from edge_runtime.reasons import Reason
 

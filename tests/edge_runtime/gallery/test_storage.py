@@ -1,4 +1,8 @@
+import hmac
+import itertools
+import json
 import os
+import random
 import shutil
 
 import pytest
@@ -6,6 +10,7 @@ import pytest
 from edge_runtime import NightgateError, Site
 from edge_runtime.gallery import database
 from edge_runtime.gallery.events import EventLog
+from edge_runtime.gallery.search import Filter, search
 from edge_runtime.samples import HOPPER
 
 
@@ -122,3 +127,50 @@ def test_tampering_shows_even_after_the_next_event(site, log, tampering):
     later.append("deny", "unknown", None, {})
     with pytest.raises(NightgateError, match="altered"):
         later.verify()
+
+
+def test_a_database_of_format_1_keeps_its_events_and_their_chain(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "MIGRATIONS", database.MIGRATIONS[:1])
+        old = database.Database(tmp_path / "old.db", create=True)
+    row = ("door", 1, 5.0, "grant", "matched", "someone", "{}")
+    mac = hmac.digest(b"key", json.dumps(["", *row]).encode(), "sha256")
+    chain = ("door", 0, b"", 1, mac)
+    text = json.dumps([b"chain", *chain], default=bytes.hex)
+    old.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, mac))
+    old.execute(
+        "INSERT INTO chains VALUES (?, ?, ?, ?, ?, ?)",
+        (*chain, hmac.digest(b"key", text.encode(), "sha256")),
+    )
+    old.close()
+    events = EventLog(database.Database(tmp_path / "old.db"), b"key", "door", keep=9)
+    assert events.append("deny", "unknown", None, {}) == events.verify() == 2
+    assert [event.person_id for event in events.all()] == ["someone", None]
+
+
+def test_every_filter_pages_through_just_what_a_scan_finds(site):
+    rng = random.Random(0)
+    kinds = [("grant", "matched"), ("deny", "unknown"), ("deny", "disabled")]
+    for door in "ab":
+        for _ in range(60):  # few times, so that many events share one
+            entry = (rng.randrange(25), *rng.choice(kinds), rng.choice(["p", "q", None]), {})
+            site.events.receive(door, [entry])
+    newest_first = sorted(site.events.all(), key=lambda each: (-each.time, -each.id))
+    for values in itertools.product(
+        (None, "a"), (None, "p"), (None, "deny"), (None, "unknown"), (-1, 5), (99, 20)
+    ):
+        expected = [
+            x
+            for x in newest_first
+            if values[4] <= x.time < values[5]
+            and all(
+                wanted in (None, got)
+                for wanted, got in zip(
+                    values, (x.door, x.person_id, x.decision, x.reason), strict=False
+                )
+            )
+        ]
+        found, before = [], None
+        while page := search(site.database, Filter(*values), 3, before):
+            found, before = found + page, (page[-1].time, page[-1].id)
+        assert found == expected != []

@@ -1,0 +1,1 @@
+"""The operator console and its REST API: `nightgate serve`. See docs/console.md."""

@@ -1,0 +1,1 @@
+"""The REST API. Pages change nothing themselves: their forms are sent here."""

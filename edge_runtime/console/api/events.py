@@ -1,0 +1,152 @@
+"""Events: by page, as CSV, and as they happen."""
+
+import asyncio
+import json
+import math
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from typing import Annotated, Any
+
+from fastapi import Header, Query, Request
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from starlette.concurrency import run_in_threadpool
+
+from edge_runtime.console.api.body import Body
+from edge_runtime.console.guard import Caller, Calling, router
+from edge_runtime.gallery.events import Outcome
+from edge_runtime.gallery.people import UnknownPerson
+from edge_runtime.gallery.reports import csv_text, rows
+from edge_runtime.gallery.search import Filter, every, search
+from edge_runtime.reasons import Reason
+
+viewer = router("viewer", tags=["events"])
+_POLL_SEC, _QUIET_SEC = 0.2, 15
+
+
+class Wanted(Body):
+    door: str | None = Field(default=None, description="An id or a name.")
+    person: str | None = Field(default=None, description="An id or a name.")
+    decision: Outcome | None = None
+    reason: Reason | None = None
+    since: datetime | None = Field(default=None, description="With no offset, in the site's zone.")
+    until: datetime | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: Any) -> Any:
+        return {key: value for key, value in given.items() if value != ""}  # as a form sends them
+
+    def filter(self, caller: Caller) -> Filter:
+        doors, person_id = caller.site.doors, None
+        if self.person:
+            with caller.office.directory() as directory:
+                person = directory.by_id.get(self.person) or directory.named(self.person)
+            if not person:
+                raise UnknownPerson(self.person)
+            person_id = person.id
+        return Filter(
+            door=doors.find(self.door, removed=True).id if self.door else None,
+            person_id=person_id,
+            decision=self.decision,
+            reason=self.reason.value if self.reason else None,
+            since=_unix(self.since, doors.zone) if self.since else -math.inf,
+            until=_unix(self.until, doors.zone) if self.until else math.inf,
+        )
+
+
+class WantedPage(Wanted):
+    limit: int = Field(default=50, ge=1, le=1000)
+    before: str | None = Field(
+        default=None,
+        pattern=r"^[0-9]{1,12}\.[0-9]{1,20}_[0-9]{1,18}$",
+        description="The `next` of the page before.",
+    )
+
+
+class EventRow(BaseModel):
+    """An attempt also has `score`, `threshold`, `liveness`, `replay` and `shadow`."""
+
+    model_config = ConfigDict(extra="allow")
+    id: int
+    door: str
+    door_name: str | None
+    sequence: int
+    time: str
+    decision: str
+    reason: str
+    explanation: str
+    person: str | None
+    person_id: str | None
+
+
+@dataclass(frozen=True)
+class EventPage:
+    events: list[EventRow]
+    next: str | None
+
+
+def _unix(moment: datetime, zone: tzinfo | None) -> float:
+    if moment.year < 1971 or moment.year > 9000:  # the platform's own conversion would overflow
+        return math.copysign(math.inf, moment.year - 2000)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+
+
+@viewer.get("/events")
+def list_events(wanted: Annotated[WantedPage, Query()], caller: Calling) -> EventPage:
+    """Newest first."""
+    site, (when, _, event_id) = caller.site, (wanted.before or "").partition("_")
+    before = (float(when), int(event_id)) if when else None
+    found = search(site.database, wanted.filter(caller), wanted.limit + 1, before)
+    shown = found[: wanted.limit]
+    following = f"{shown[-1].time:.17f}_{shown[-1].id}" if len(found) > len(shown) else None
+    return EventPage([EventRow(**row) for row in rows(site, shown)], following)
+
+
+@viewer.get(
+    "/events.csv", response_class=StreamingResponse, responses={200: {"content": {"text/csv": {}}}}
+)
+def export_events(wanted: Annotated[Wanted, Query()], caller: Calling) -> StreamingResponse:
+    text = csv_text(rows(caller.site, every(caller.site.database, wanted.filter(caller))))
+    saved = {"Content-Disposition": 'attachment; filename="events.csv"'}
+    return StreamingResponse(text, headers=saved, media_type="text/csv")
+
+
+@viewer.get(
+    "/events/stream",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+def stream_events(
+    caller: Calling,
+    request: Request,
+    last_event_id: Annotated[int | None, Header(ge=0, lt=2**53)] = None,
+    seconds: Annotated[int, Query(ge=0, le=86400, description="It then ends.")] = 86400,
+) -> StreamingResponse:
+    """Server-sent events as they are stored, a door's backlog included, so check each `time`."""
+    site, office = caller.site, caller.office
+    newest = max((event.id for event in site.events.newest(1)), default=0)
+    # An id from the future is from before a restore.
+    last = newest if last_event_id is None else min(last_event_id, newest)
+
+    def fresh(after: int) -> list[dict[str, Any]] | None:
+        """None once the token has been revoked."""
+        if not office.accounts.holder(caller.secret):
+            return None
+        return list(rows(site, events)) if (events := site.events.after(after)) else []
+
+    async def lines(after: int) -> AsyncIterator[str]:
+        ends, spoke = time.monotonic() + seconds, time.monotonic()
+        yield f"id: {after}\n\n"
+        while (found := await run_in_threadpool(fresh, after)) is not None:
+            now, after = time.monotonic(), found[-1]["id"] if found else after
+            if found or now - spoke > _QUIET_SEC:
+                spoke = now
+                yield "".join(f"id: {x['id']}\ndata: {json.dumps(x)}\n\n" for x in found) or ":\n\n"
+            if not found and (now >= ends or request.app.state.stopping()):
+                return
+            await asyncio.sleep(0 if found else _POLL_SEC)
+
+    return StreamingResponse(lines(last), media_type="text/event-stream")

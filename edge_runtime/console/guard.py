@@ -1,0 +1,106 @@
+"""Who may call a route. It is settled before the request's body is read."""
+
+import hmac
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.routing import APIRoute
+from starlette.concurrency import run_in_threadpool
+
+from edge_runtime.console.accounts import Role, User
+from edge_runtime.console.office import Office
+from edge_runtime.site import Site
+
+COOKIE, CSRF_HEADER = "nightgate_session", "X-CSRF-Token"
+MAX_JSON_BYTES, MAX_UPLOAD_BYTES = 100_000, 50_000_000
+UPLOAD = {"x-max-bytes": MAX_UPLOAD_BYTES}  # as a route's `openapi_extra`
+
+
+@dataclass(frozen=True)
+class Caller:
+    office: Office
+    user: User
+    token_id: str
+    secret: str
+    author: str
+
+    @property
+    def site(self) -> Site:
+        return self.office.site.acting_for(self.author)
+
+    @property
+    def admin(self) -> bool:
+        return self.user.role == "admin"
+
+    @property
+    def csrf(self) -> str:
+        return hmac.new(self.secret.encode(), b"csrf", "sha256").hexdigest()
+
+
+async def _caller(request: Request) -> Caller:
+    return request.state.caller
+
+
+Calling = Annotated[Caller, Depends(_caller)]
+
+
+def router(role: Role | Literal["anyone"], **options: Any) -> APIRouter:
+    """Every route is made through one of these, so none is open by an oversight."""
+
+    class Guarded(APIRoute):
+        def __init__(self, *arguments: Any, **given: Any) -> None:
+            extra: dict[str, Any] = {"x-role": role, **(given.get("openapi_extra") or {})}
+            extra["security"] = [] if role == "anyone" else [{"token": []}, {"session": []}]
+            self._max_bytes, given["openapi_extra"] = (
+                extra.get("x-max-bytes", MAX_JSON_BYTES),
+                extra,
+            )
+            super().__init__(*arguments, **given)
+
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handle = super().get_route_handler()
+
+            async def guarded(request: Request) -> Response:
+                changes = request.method not in ("GET", "HEAD")
+                if changes and _from_another_site(request):
+                    raise HTTPException(403, "That request came from another site.")
+                if role != "anyone":
+                    request.state.caller = await run_in_threadpool(_admit, request, role, changes)
+                _limit(request, self._max_bytes)
+                return await handle(request)
+
+            return guarded
+
+    return APIRouter(route_class=Guarded, **options)
+
+
+def _from_another_site(request: Request) -> bool:
+    return request.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
+
+
+def _admit(request: Request, role: str, changes: bool) -> Caller:
+    office: Office = request.app.state.office
+    scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+    by_token = scheme.lower() == "bearer"
+    secret = bearer if by_token else request.cookies.get(COOKIE, "")
+    if not (held := office.accounts.holder(secret)):
+        raise HTTPException(401, "Log in, or send a token.", {"WWW-Authenticate": "Bearer"})
+    user, token_id, label = held
+    author = user.name if label is None else f"{user.name} (token {token_id})"
+    caller = Caller(office, user, token_id, secret, author)
+    if role == "admin" and not caller.admin:
+        raise HTTPException(403, "Only an administrator may do that.")
+    proof = request.headers.get(CSRF_HEADER, "").encode()
+    if changes and not by_token and not hmac.compare_digest(proof, caller.csrf.encode()):
+        raise HTTPException(403, "This page is out of date. Load it again.")
+    return caller
+
+
+def _limit(request: Request, max_bytes: int) -> None:
+    # The server reads no more than the stated length, so that is all there is to check.
+    if "Transfer-Encoding" in request.headers:
+        raise HTTPException(411, "Send a Content-Length.")
+    if int(request.headers.get("Content-Length", 0)) > max_bytes:
+        raise HTTPException(413, f"That is more than the limit of {max_bytes / 10**6:g} MB.")

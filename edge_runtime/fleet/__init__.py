@@ -1,0 +1,1 @@
+"""Many doors under one site, the hub, over MQTT. See docs/fleet.md."""

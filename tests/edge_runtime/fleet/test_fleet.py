@@ -1,0 +1,287 @@
+"""A hub and its doors, through a real Mosquitto with the configuration that we ship."""
+
+import ssl
+import time
+
+import numpy as np
+import pytest
+
+from benchmarks.data import play
+from calibration.simulator import head_clip
+from edge_runtime import NightgateError, Site
+from edge_runtime.console.accounts import Accounts
+from edge_runtime.fleet import feed, member, standing
+from edge_runtime.fleet.broker import Pass
+from edge_runtime.fleet.membership import join
+from edge_runtime.fleet.messages import Receipt
+from edge_runtime.fleet.recovery import recover
+from edge_runtime.fleet.sealing import topic
+from edge_runtime.gallery.person import Template
+from edge_runtime.install.backup import back_up, restore
+from edge_runtime.samples import HOPPER
+from tests.support.doors import SMALL, eventually
+from tests.support.mqtt import listener
+
+PASSPHRASE = "twelve or more"
+
+
+def people(site):
+    return {
+        x.id: (
+            x.person.name,
+            x.person.enabled,
+            x.person.profile,
+            [y.vector.tobytes() for y in x.templates],
+        )
+        for x in site.people.since(0, site.models.manifest.embedding_space)
+        if x.person
+    }
+
+
+def trusted(site):
+    return standing.up_to_date(site.database, time.time())
+
+
+def converge(hub, *doors):
+    eventually(lambda: all(people(door) == people(hub) and trusted(door) for door in doors))
+
+
+def refusal(site, name="Collins"):
+    return site.door().rules.refusal(site.people.find(name), 0)
+
+
+def crowd(site, count):
+    rng, space = np.random.default_rng(count), site.index.space
+    with site.database.transaction():
+        for number in range(count):
+            vector = rng.normal(size=128) / 11.3
+            person = site.people.add(f"Person {count} {number}")
+            site.people.add_photo(person, b"jpeg", space, Template(vector, True))
+
+
+def log(site, count):
+    for _ in range(count):
+        site.events.append("deny", "unknown", None, {"frame": time.monotonic_ns()})
+
+
+def frames(site, door=None):
+    return [
+        x.details["frame"]
+        for x in site.events.all()
+        if x.door == (door or site.id) and x.decision == "deny"
+    ]
+
+
+def restored(site, backup, models):
+    restore(backup, folder := site.folder.with_name(f"{site.folder.name} restored"), PASSPHRASE)
+    again = Site(folder)
+    again.models = models
+    return again
+
+
+def test_a_door_admits_the_hubs_people_without_their_photos_until_they_are_revoked(fleet, collins):
+    hub, door = fleet.site, fleet.door("Side")
+    clip, person = list(head_clip(collins, 4, 2, SMALL)), hub.people.find("Collins").id
+    with fleet.hub(), fleet.online(door):
+        converge(hub, door)
+        assert [made.decision for made in play(door, clip)] == ["grant"]
+        assert door.people.photos(person) == {} != hub.people.photos(person)
+        hub.people.set_enabled(person, False)
+        converge(hub, door)
+        assert [made.reason for made in play(door, clip)] == ["disabled"]
+        hub.people.delete(person)
+        converge(hub, door)
+        assert [made.reason for made in play(door, clip)] == ["unknown"]
+        eventually(lambda: len(list(hub.events.all())) == 3)
+    assert {x.door for x in hub.events.all()} == {door.credential.door}
+    with pytest.raises(NightgateError, match="from a hub"):
+        door.enroll("Hopper", HOPPER)
+
+
+def test_an_offline_door_a_new_door_and_a_restarted_broker_converge(fleet, monkeypatch):
+    monkeypatch.setattr(feed, "PAGE_PEOPLE", 7)
+    monkeypatch.setattr(member, "BATCH_EVENTS", 4)
+    hub, steady, absent = fleet.site, fleet.door("Steady"), fleet.door("Absent")
+    crowd(hub, 30)
+    with fleet.hub(), fleet.online(steady):
+        with fleet.online(absent):
+            converge(hub, steady, absent)
+        log(absent, 11)
+        log(steady, 9)
+        fleet.broker.close()
+        log(steady, 5)
+        hub.people.delete(hub.people.find("Person 30 3").id)
+        hub.people.update(hub.people.find("Collins").id, {"groups": "staff"})
+        crowd(hub, 20)
+        fleet.broker.start()
+        with fleet.online(absent, new := fleet.door("New")):
+            converge(hub, steady, absent, new)
+            eventually(lambda: hub.events.verify() == 25)
+            lag = {"online": True, "changes_behind": 0, "unsent_events": 0}.items()
+            eventually(lambda: all(lag <= x.status.items() for x in hub.doors.with_status()[1:]))
+    for door in (steady, absent):
+        assert frames(hub, door.credential.door) == frames(door)
+
+
+def test_hours_lockdown_and_unlock_go_to_the_door_that_they_are_for(fleet):
+    hub, first, second = fleet.site.acting_for("ada"), fleet.door("First"), fleet.door("Second")
+    with fleet.hub(), fleet.online(first, second):
+        converge(hub, first, second)
+        hub.doors.set_hours("first", {"staff": ("always",)})
+        eventually(lambda: refusal(first) == "out_of_hours")
+        assert refusal(second) is refusal(hub) is None
+        hub.set_lockdown(True)
+        eventually(lambda: refusal(first) == refusal(second) == refusal(hub) == "lockdown")
+        with pytest.raises(NightgateError, match="Lift it there"):
+            second.set_lockdown(False)
+        hub.doors.set_lockdown(False, "Second")
+        eventually(lambda: refusal(second) is None)
+        assert refusal(first) == "lockdown"
+        hub.doors.unlock("Second")
+        assert fleet.commands == [{"command": "unlock", "author": "ada"}]
+        hub.doors.remove("Second")
+        eventually(lambda: not people(second))
+        assert not trusted(second)
+    with fleet.hub(), pytest.raises(NightgateError, match="offline"):
+        hub.doors.unlock("First")
+
+
+def test_a_door_decides_offline_only_up_to_the_set_age(fleet, monkeypatch):
+    door = fleet.door("Side")
+    assert not trusted(door)
+    with fleet.hub(), fleet.online(door):
+        converge(fleet.site, door)
+    now, uptime = time.time(), standing.uptime_sec()
+    for hours, expected in ((23.9, None), (24.1, "out_of_date")):
+        monkeypatch.setattr(standing, "uptime_sec", lambda h=hours: uptime + 3600 * h)
+        assert refusal(door) == expected
+    monkeypatch.setattr(standing, "_boot", lambda: "after a restart")
+    clocks = (now + 60, now + 25 * 3600, now - 3600, None)
+    assert [standing.up_to_date(door.database, x) for x in clocks] == [True, False, False, False]
+
+
+def test_recorded_messages_neither_bring_a_person_back_nor_unlock(fleet, tmp_path, models):
+    hub, door, other = fleet.site, fleet.door("Side"), fleet.door("Other")
+    down = topic(door.credential.door, "down")
+    recorded = []  # as a broker could
+    with fleet.hub() as link:
+        send = link._mqtt.send
+        link._mqtt.send = lambda to, payload: [recorded.append((to, payload)), send(to, payload)]
+        with fleet.online(door, other):
+            converge(hub, door, other)
+            back_up(door, tmp_path / "backup", PASSPHRASE)
+            hub.doors.unlock("Side")
+            hub.people.set_enabled(hub.people.find("Collins").id, False)
+            converge(hub, door)
+            for _, payload in list(recorded):
+                send(down, payload)
+            hub.doors.ask(door.credential.door, "timings")  # comes after them all
+    assert refusal(door) == "disabled"
+    assert [each["command"] for each in fleet.commands] == ["unlock", "timings"]
+    assert not any(b"Collins" in payload for _, payload in recorded)
+
+    old = restored(door, tmp_path / "backup", models)
+    assert refusal(old) == "out_of_date"
+    as_hub = Pass.issue(hub.database, hub.key, "hub").tls()
+    with listener(fleet.port, topic("+", "up"), as_hub) as broker, fleet.online(old):
+        eventually(lambda: broker.heard)
+        for payload in [*(x for _, x in recorded if x), b"x" * 99, b""]:
+            broker.publish(down, payload)
+        eventually(lambda: len(broker.heard) > 1)  # its answer to the last
+    assert (refusal(old), len(fleet.commands)) == ("out_of_date", 2)
+    with fleet.hub(), fleet.online(old):
+        eventually(lambda: refusal(old) == "disabled")
+
+
+def test_an_unlock_that_the_broker_held_back_is_refused(fleet, monkeypatch):
+    with fleet.hub(), fleet.online(door := fleet.door("Side")):
+        converge(fleet.site, door)
+        monkeypatch.setattr(member, "_COMMAND_SEC", 0)
+        with pytest.raises(NightgateError, match="too late"):
+            fleet.site.doors.unlock("Side")
+    assert fleet.commands == []
+
+
+def test_a_restored_door_loses_and_doubles_no_event(fleet, tmp_path, models):
+    hub, door = fleet.site, fleet.door("Side")
+    log(door, 3)
+    back_up(door, tmp_path / "backup", PASSPHRASE)
+    log(door, 3)
+    with fleet.hub():
+        with fleet.online(door):
+            eventually(lambda: hub.events.verify() == 6)
+        log(old := restored(door, tmp_path / "backup", models), 4)
+        with fleet.online(old):
+            eventually(lambda: hub.events.verify() >= 10)
+    assert frames(hub, door.credential.door) == frames(door) + frames(old)[3:]
+
+
+def test_a_restored_hub_learns_its_lost_revocations_from_the_doors(fleet, tmp_path, models):
+    hub, told, absent = fleet.site, fleet.door("Told"), fleet.door("Absent")
+    crowd(hub, 3)
+    disabled, deleted, narrowed = (hub.people.find(f"Person 3 {n}").id for n in range(3))
+    Accounts(hub).add("ada", "admin", PASSPHRASE)
+    _, token = Accounts(hub).issue("ada", "old")
+    with fleet.hub(), fleet.online(told):
+        with fleet.online(absent):
+            converge(hub, told, absent)
+        back_up(hub, tmp_path / "backup", PASSPHRASE)
+        hub.people.set_enabled(disabled, False)
+        hub.people.delete(deleted)
+        hub.people.update(narrowed, {"valid_until": "2020-01-01"})
+        hub.doors.set_lockdown(True, "Told")
+        log(told, 2)
+        eventually(lambda: told.lockdown and hub.events.verify() == 2)
+        converge(hub, told)
+
+    hub = fleet.site = restored(hub, tmp_path / "backup", models)
+    assert not Accounts(hub).holder(token) and not Accounts(hub).verify("ada", PASSPHRASE)
+    crowd(hub, 4)  # these take the lost changes' numbers
+    with fleet.hub(), fleet.online(new := fleet.door("New"), absent):
+        eventually(lambda: standing.terms(new.database))
+        converge(hub, absent)
+        assert (people(new), refusal(hub)) == ({}, "out_of_date")
+        with fleet.online(told):
+            eventually(lambda: refusal(hub) is None and trusted(new))
+            converge(hub, told, absent, new)
+            eventually(lambda: hub.events.verify() == 2)
+    assert deleted not in people(new)
+    assert not any(people(new)[person][1] for person in (disabled, narrowed))
+    assert told.lockdown and hub.doors.find("Told").settings.lockdown
+
+
+def test_a_door_cannot_make_the_hub_delete_anyone(enrolled):
+    person = enrolled.people.find("Collins")
+    recover(enrolled, [Receipt(person_id=person.id, time=1e9, deleted=True, tag=bytes(16))])
+    assert enrolled.people.get(person.id) == person
+
+
+def test_the_broker_confines_each_door_to_its_topics(fleet):
+    hub, nosy, other = fleet.site, fleet.door("Nosy").credential, fleet.door("Other").credential
+    as_hub = Pass.issue(hub.database, hub.key, "hub").tls()
+    with (
+        listener(fleet.port, "#", as_hub) as centre,
+        listener(fleet.port, "#", nosy.broker.tls()) as first,
+        listener(fleet.port, "#", other.broker.tls()) as second,
+    ):
+        for to in (topic(other.door, "down"), topic(other.door, "up"), topic(nosy.door, "up")):
+            first.publish(to, b"nosy")
+        eventually(lambda: centre.heard)
+        for door in (other, nosy):
+            centre.publish(topic(door.door, "down"), b"hub")
+        eventually(lambda: first.heard and second.heard)
+    assert centre.heard == [(topic(nosy.door, "up"), b"nosy")]
+    assert first.heard == [(topic(nosy.door, "down"), b"hub")]
+    assert second.heard == [(topic(other.door, "down"), b"hub")]
+    with listener(fleet.port, "#", ssl.create_default_context(cadata=nosy.broker.authority)) as x:
+        assert not x.admitted
+
+
+def test_joining_refuses_a_site_with_people_and_a_file_that_is_no_credential(fleet, tmp_path):
+    fleet.door("Side")
+    with pytest.raises(NightgateError, match="would lose"):
+        join(fleet.site, tmp_path / "Side.door")
+    with pytest.raises(NightgateError, match="not a credential"):
+        join(fleet.site, HOPPER)
+    with pytest.raises(NightgateError, match="already"):
+        fleet.site.doors.add(" SIDE ")
