@@ -7,10 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
+
 from calibration.simulator import Portrait
 from edge_runtime import Site
 from edge_runtime.faces.detect import Detector
 from edge_runtime.faces.photos import read_photo
+from edge_runtime.gallery.person import Template
 from scripts.fetch_test_models import TEST_MODELS
 
 
@@ -22,6 +25,18 @@ def scratch_site(bundle: Path | None = None) -> Iterator[Site]:
         Site.create(Path(folder, "site"), models=TEST_MODELS, bundle=bundle) as site,
     ):
         yield site
+
+
+def add_crowd(site: Site, count: int) -> None:
+    """People with random SFace templates, which match nobody."""
+    rng, index = np.random.default_rng(count), site.index
+    with site.database.transaction():
+        for number in range(count):
+            vector = rng.normal(size=128)
+            template = Template(vector / np.linalg.norm(vector), colour=True)
+            site.people.add_photo(
+                site.people.add(f"Person {count} {number}"), b"-", index.space, template
+            )
 
 
 def load_portrait(path: Path, detector: Detector) -> Portrait:

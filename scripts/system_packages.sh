@@ -7,7 +7,7 @@ gir1.2-gst-plugins-base-1.0 gstreamer1.0-plugins-base gstreamer1.0-plugins-good
 gstreamer1.0-plugins-bad gstreamer1.0-libav"
 if [ "${1:-}" = test ]; then
     packages="$packages gstreamer1.0-plugins-ugly gir1.2-gst-rtsp-server-1.0 strace openssh-server
-mosquitto chromium"
+gstreamer1.0-tools mosquitto chromium"
 fi
 
 missing=""

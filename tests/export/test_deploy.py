@@ -11,10 +11,10 @@ from edge_runtime.install.service import unit_text
 from edge_runtime.samples import COLLINS
 from edge_runtime.service.control import ask
 from export.deploy import Deployment, Host, _own_wheel, _tar, check_host
+from scripts.processes import eventually
+from scripts.rtsp import rtsp_server
 from tests.support.bundles import variant
 from tests.support.cli import nightgate
-from tests.support.doors import eventually
-from tests.support.rtsp import rtsp_server
 from tests.support.sshd import sshd
 
 

@@ -7,8 +7,9 @@ import pytest
 
 from edge_runtime.samples import COLLINS, HOPPER
 from scripts.fetch_test_models import TEST_MODELS
-from tests.support.cli import COMMAND, nightgate, traced
-from tests.support.rtsp import rtsp_server
+from scripts.processes import COMMAND
+from scripts.rtsp import rtsp_server
+from tests.support.cli import nightgate, traced
 
 NAME = "Zoë [b]'; DROP TABLE people;--"
 

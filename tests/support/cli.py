@@ -1,10 +1,9 @@
 import json
 import os
 import subprocess
-import sys
 from dataclasses import dataclass
 
-COMMAND = [sys.executable, "-m", "nightgate"]
+from scripts.processes import COMMAND
 
 
 @dataclass

@@ -1,8 +1,6 @@
 """The console, served on loopback: in this process, or as the command."""
 
-import json
 import socket
-import subprocess
 import threading
 from contextlib import contextmanager
 
@@ -11,7 +9,6 @@ import uvicorn
 
 from edge_runtime.console.accounts import Accounts
 from edge_runtime.console.app import make_app
-from tests.support.cli import COMMAND
 
 PASSWORD = "correct horse battery"
 MARKUP = "=<img src=x onerror=alert(1)> \"&' {{7*7}} #/+"
@@ -36,14 +33,3 @@ def console_thread(site):
         finally:
             server.should_exit = True
             thread.join()
-
-
-@contextmanager
-def console_process(folder, *options):
-    command = [*COMMAND, "serve", "--json", "--port", "0", "--site", folder, *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield json.loads(process.stdout.readline())["url"]
-        finally:
-            process.terminate()
-        assert process.wait(30) == 0

@@ -9,7 +9,7 @@ import sysconfig
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.doors import eventually
+from scripts.processes import eventually
 
 # A test machine has no systemd user session, so this runs the unit's command in its place.
 SYSTEMCTL = """#!/bin/sh

@@ -7,7 +7,7 @@ from edge_runtime import NightgateError
 from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import parse_source
 from edge_runtime.config import CameraConfig
-from tests.support.rtsp import PATTERN, rtsp_server
+from scripts.rtsp import PATTERN, rtsp_server
 
 
 @contextmanager

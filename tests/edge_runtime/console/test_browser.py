@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from edge_runtime.samples import COLLINS, HOPPER
+from scripts.processes import console_process
 from tests.support.cli import nightgate
-from tests.support.console import MARKUP, PASSWORD, console_process
+from tests.support.console import MARKUP, PASSWORD
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect

@@ -4,8 +4,9 @@ import ssl
 
 from edge_runtime.console import accounts, logins
 from edge_runtime.fleet.authority import Authority
+from scripts.processes import console_process
 from tests.support.cli import nightgate
-from tests.support.console import PASSWORD, client, console_process
+from tests.support.console import PASSWORD, client
 
 # Stated apart from the routes' own marks. Whatever is not here is for administrators.
 FOR_ANYONE = {"POST /api/session"}

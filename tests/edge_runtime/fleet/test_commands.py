@@ -4,10 +4,11 @@ import base64
 from contextlib import closing
 
 from scripts.mosquitto import Mosquitto, free_port
+from scripts.processes import DoorProcess, console_process, eventually
+from scripts.rtsp import rtsp_server
 from tests.support.cli import nightgate
-from tests.support.console import PASSWORD, client, console_process
-from tests.support.doors import DoorProcess, configure, eventually
-from tests.support.rtsp import rtsp_server
+from tests.support.console import PASSWORD, client
+from tests.support.doors import configure
 
 
 def test_from_a_new_hub_to_a_grant_at_another_door(enrolled, new_site, night_video, tmp_path):

@@ -3,7 +3,6 @@
 import ssl
 import time
 
-import numpy as np
 import pytest
 
 from benchmarks.data import play
@@ -16,10 +15,11 @@ from edge_runtime.fleet.membership import join
 from edge_runtime.fleet.messages import Receipt
 from edge_runtime.fleet.recovery import recover
 from edge_runtime.fleet.sealing import topic
-from edge_runtime.gallery.person import Template
 from edge_runtime.install.backup import back_up, restore
 from edge_runtime.samples import HOPPER
-from tests.support.doors import SMALL, eventually
+from scripts.processes import eventually
+from scripts.scratch import add_crowd
+from tests.support.doors import SMALL
 from tests.support.mqtt import listener
 
 PASSPHRASE = "twelve or more"
@@ -48,15 +48,6 @@ def converge(hub, *doors):
 
 def refusal(site, name="Collins"):
     return site.door().rules.refusal(site.people.find(name), 0)
-
-
-def crowd(site, count):
-    rng, space = np.random.default_rng(count), site.index.space
-    with site.database.transaction():
-        for number in range(count):
-            vector = rng.normal(size=128) / 11.3
-            person = site.people.add(f"Person {count} {number}")
-            site.people.add_photo(person, b"jpeg", space, Template(vector, True))
 
 
 def log(site, count):
@@ -102,7 +93,7 @@ def test_an_offline_door_a_new_door_and_a_restarted_broker_converge(fleet, monke
     monkeypatch.setattr(feed, "PAGE_PEOPLE", 7)
     monkeypatch.setattr(member, "BATCH_EVENTS", 4)
     hub, steady, absent = fleet.site, fleet.door("Steady"), fleet.door("Absent")
-    crowd(hub, 30)
+    add_crowd(hub, 30)
     with fleet.hub(), fleet.online(steady):
         with fleet.online(absent):
             converge(hub, steady, absent)
@@ -112,7 +103,7 @@ def test_an_offline_door_a_new_door_and_a_restarted_broker_converge(fleet, monke
         log(steady, 5)
         hub.people.delete(hub.people.find("Person 30 3").id)
         hub.people.update(hub.people.find("Collins").id, {"groups": "staff"})
-        crowd(hub, 20)
+        add_crowd(hub, 20)
         fleet.broker.start()
         with fleet.online(absent, new := fleet.door("New")):
             converge(hub, steady, absent, new)
@@ -218,7 +209,7 @@ def test_a_restored_door_loses_and_doubles_no_event(fleet, tmp_path, models):
 
 def test_a_restored_hub_learns_its_lost_revocations_from_the_doors(fleet, tmp_path, models):
     hub, told, absent = fleet.site, fleet.door("Told"), fleet.door("Absent")
-    crowd(hub, 3)
+    add_crowd(hub, 3)
     disabled, deleted, narrowed = (hub.people.find(f"Person 3 {n}").id for n in range(3))
     Accounts(hub).add("ada", "admin", PASSPHRASE)
     _, token = Accounts(hub).issue("ada", "old")
@@ -236,7 +227,7 @@ def test_a_restored_hub_learns_its_lost_revocations_from_the_doors(fleet, tmp_pa
 
     hub = fleet.site = restored(hub, tmp_path / "backup", models)
     assert not Accounts(hub).holder(token) and not Accounts(hub).verify("ada", PASSPHRASE)
-    crowd(hub, 4)  # these take the lost changes' numbers
+    add_crowd(hub, 4)  # these take the lost changes' numbers
     with fleet.hub(), fleet.online(new := fleet.door("New"), absent):
         eventually(lambda: standing.terms(new.database))
         converge(hub, absent)

@@ -14,7 +14,7 @@ from edge_runtime.hardware import exposure
 from edge_runtime.hardware.illuminator import Illuminator
 from edge_runtime.hardware.light_plan import TARGET_LEVEL, LightPlan
 from edge_runtime.hardware.lines import Dimmer
-from tests.support.doors import eventually
+from scripts.processes import eventually
 
 
 def levels(plan, frames, face=lambda level: None, challenge=False, lag=2):

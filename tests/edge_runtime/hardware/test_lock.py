@@ -5,7 +5,7 @@ import pytest
 from edge_runtime import NightgateError
 from edge_runtime.config import DoorConfig
 from edge_runtime.hardware.lock import Lock
-from tests.support.doors import eventually
+from scripts.processes import eventually
 
 RELAY, CONTACT, EXIT, LED, BUZZER = range(5)
 

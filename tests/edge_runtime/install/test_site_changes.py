@@ -16,9 +16,10 @@ from edge_runtime.faces.detect import Detector
 from edge_runtime.install.activate import activate
 from edge_runtime.install.backup import back_up, restore
 from edge_runtime.samples import COLLINS, HOPPER
+from scripts.processes import eventually
 from tests.support.bundles import owner, variant
 from tests.support.cli import nightgate
-from tests.support.doors import SMALL, configure, eventually, feed, live_door
+from tests.support.doors import SMALL, configure, feed, live_door
 
 
 def active(site):

@@ -7,7 +7,8 @@ import pytest
 from edge_runtime import NightgateError, Site
 from edge_runtime.links.home_assistant import HomeAssistant
 from scripts.mosquitto import Mosquitto, free_port
-from tests.support.doors import configure, eventually, live_door
+from scripts.processes import eventually
+from tests.support.doors import configure, live_door
 from tests.support.mqtt import listener
 
 

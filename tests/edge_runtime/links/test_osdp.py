@@ -13,7 +13,8 @@ from edge_runtime.config import OsdpConfig
 from edge_runtime.gallery.profile import Profile
 from edge_runtime.links.cards import card_bits, packed
 from edge_runtime.links.osdp_reader import READ_EXPIRES_SEC, OsdpReader
-from tests.support.doors import SMALL, configure, eventually, feed, live_door, tinted
+from scripts.processes import eventually
+from tests.support.doors import SMALL, configure, feed, live_door, tinted
 
 KEY = bytes(range(16))
 EARLY, LATE = "1" * 26, "01" * 13

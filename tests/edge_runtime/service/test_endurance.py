@@ -16,8 +16,9 @@ from calibration.simulator import head_clip
 from edge_runtime import Site
 from edge_runtime.capture.frame import Frame
 from edge_runtime.picture import Picture
-from tests.support.doors import DoorProcess, configure, live_door
-from tests.support.rtsp import rtsp_server
+from scripts.processes import DoorProcess
+from scripts.rtsp import rtsp_server
+from tests.support.doors import configure, live_door
 
 
 @pytest.fixture

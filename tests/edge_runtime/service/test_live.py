@@ -23,9 +23,10 @@ from edge_runtime.reasons import Reason
 from edge_runtime.samples import COLLINS
 from edge_runtime.service.control import ask
 from edge_runtime.service.health import PictureHealth
+from scripts.processes import eventually
 from tests.support.bundles import owner
 from tests.support.cli import nightgate
-from tests.support.doors import SMALL, configure, eventually, feed, live_door, relit, tinted
+from tests.support.doors import SMALL, configure, feed, live_door, relit, tinted
 
 RELAY = 3
 LOCK = f"[door]\nrelay_line = {RELAY}\npulse_sec = 30\n"

@@ -2,33 +2,36 @@
 
 import subprocess
 import sys
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-ENCODERS = {
-    "h264": "x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10 bitrate=6000 "
-    "! rtph264pay",
-    "h265": "x265enc tune=zerolatency speed-preset=ultrafast key-int-max=10 log-level=0 "
-    "bitrate=6000 ! rtph265pay",
+_RAW = "videoconvert ! video/x-raw,format=I420"
+_CODECS = {
+    "h264": f"{_RAW} ! x264enc tune=zerolatency speed-preset=ultrafast key-int-max=10 "
+    "bitrate=6000 ! rtph264pay",
+    "h265": f"{_RAW} ! x265enc tune=zerolatency speed-preset=ultrafast key-int-max=10 "
+    "log-level=0 bitrate=6000 ! rtph265pay",
+    "mp4": "qtdemux ! h264parse ! rtph264pay",  # encoded already, so it costs next to nothing
 }
 PATTERN = "videotestsrc is-live=true ! video/x-raw,width=160,height=120,framerate=25/1"
 
 
 @contextmanager
-def rtsp_server(feed=PATTERN, codec="h264", port=0, password=""):
+def rtsp_server(
+    feed: str = PATTERN, codec: str = "h264", port: int = 0, password: str = ""
+) -> Iterator[tuple["subprocess.Popen[str]", int]]:
     """Yields the process and its port. The stream is at /door, for the user admin."""
-    launch = (
-        f"( {feed} ! videoconvert ! video/x-raw,format=I420 ! {ENCODERS[codec]} "
-        "name=pay0 pt=96 config-interval=-1 )"
-    )
+    launch = f"( {feed} ! {_CODECS[codec]} name=pay0 pt=96 config-interval=-1 )"
     command = [sys.executable, __file__, launch, str(port), password]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
+            assert process.stdout
             yield process, int(process.stdout.readline())
         finally:
             process.kill()
 
 
-def _serve(launch, port, password):
+def _serve(launch: str, port: str, password: str) -> None:
     import gi
 
     gi.require_version("Gst", "1.0")

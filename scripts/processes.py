@@ -1,0 +1,64 @@
+"""Nightgate's services as processes, for the tests and the benchmarks."""
+
+import json
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from edge_runtime import NightgateError
+from edge_runtime.service.control import ask
+
+COMMAND = [sys.executable, "-m", "nightgate"]
+Result = TypeVar("Result")
+
+
+def eventually(condition: Callable[[], Result], timeout_sec: float = 30) -> Result:
+    deadline = time.monotonic() + timeout_sec
+    while time.monotonic() < deadline:
+        with suppress(NightgateError):
+            if result := condition():
+                return result
+        time.sleep(0.02)
+    raise AssertionError("it never happened")
+
+
+class DoorProcess:
+    def __init__(self, folder: Path, *options: str | Path) -> None:
+        self.folder, self.decisions = folder, queue.Queue[dict[str, Any]]()
+        command = [*COMMAND, "run", "--json", "--site", str(folder), *options]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self) -> None:
+        for line in self.process.stdout or ():
+            self.decisions.put(json.loads(line))
+
+    def health(self) -> dict[str, Any]:
+        return ask(self.folder, "health")
+
+    def __enter__(self) -> "DoorProcess":
+        eventually(lambda: self.health()["frames"])
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        self.process.wait(30)
+
+
+@contextmanager
+def console_process(folder: Path, *options: str | Path) -> Iterator[str]:
+    """Yields its address."""
+    command = [*COMMAND, "serve", "--json", "--port", "0", "--site", str(folder), *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            yield json.loads(process.stdout.readline())["url"]
+        finally:
+            process.terminate()
+        assert process.wait(30) == 0
