@@ -36,7 +36,8 @@ def fill(site: Site, count: int) -> list[str]:
         site.database.execute(statement)
     site.database.execute(
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) "
-        "INSERT INTO events SELECT NULL, iif(i % 2, ?, (SELECT id FROM d WHERE rowid = i % 99 + 1)), "
+        "INSERT INTO events SELECT NULL, "
+        "iif(i % 2, ?, (SELECT id FROM d WHERE rowid = i % 99 + 1)), "
         "i - ?, 1767225600 + i * 6, iif(i % 5, 'grant', 'deny'), "
         "iif(i % 5, 'matched', iif(i % 50000, 'unknown', 'not_live')), "
         "iif(i % 5, (SELECT id FROM p WHERE rowid = iif(i % 3, i % 9973 + 1, 1)), NULL), "
@@ -61,7 +62,7 @@ def time_event_pages(api: httpx.Client, site: Site, door: str) -> None:
         reply = api.get("/events", params=dict(zip(choices, values, strict=True)))
         spent.append(1000 * reply.raise_for_status().elapsed.total_seconds())
     print(
-        f"Event page, {len(spent)} filters: median {np.median(spent):.0f} ms, at most {max(spent):.0f}"
+        f"Event page, {len(spent)} filters: median {np.median(spent):.0f} ms, most {max(spent):.0f}"
     )
 
 

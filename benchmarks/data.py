@@ -14,6 +14,7 @@ from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import FileSource
 from edge_runtime.picture import Picture
 
+CACHE = Path(__file__).parents[1] / ".cache" / "benchmarks"
 NIR_CALIBRATION, NIR_TEST = ("01", "03", "05", "06", "10"), ("08", "12", "13", "15", "17")
 TRAIN, VALIDATION, TEST = slice(40), slice(40, 48), slice(48, None)
 TUNING = slice(48)

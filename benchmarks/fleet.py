@@ -1,6 +1,6 @@
 """A hub, a real Mosquitto and many doors' links, all on this machine.
 
-Each door has its own site and database, and the link that `nightgate run` starts. None has a camera.
+Each door has its own site and database, and the link that `nightgate run` starts, but no camera.
 """
 
 import multiprocessing

@@ -7,13 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.data import TEST, portrait_folders
+from benchmarks.data import CACHE, TEST, portrait_folders
 from calibration.simulator import FPS, head_clip
 from calibration.simulator.camera import NightCamera, Pose
 from edge_runtime import Site
 from scripts.scratch import load_portrait
 
-_FOLDER = Path(__file__).parents[1] / ".cache" / "recordings"
 _SCENE_WH = (640, 360)
 VISIT_SEC = 2
 
@@ -26,10 +25,10 @@ def recording(
     site: Site, size_wh: tuple[int, int], visits: int, empty_share: float, fps: int = FPS
 ) -> Path:
     """Each of `visitors` comes once, after a spell of an empty scene with the sensor's noise."""
-    path = _FOLDER / f"{size_wh[1]}p{fps}-{visits}-{empty_share}.mp4"
+    path = CACHE / f"{size_wh[1]}p{fps}-{visits}-{empty_share}.mp4"
     if path.exists():
         return path
-    _FOLDER.mkdir(parents=True, exist_ok=True)
+    CACHE.mkdir(parents=True, exist_ok=True)
     pipeline = (
         f"fdsrc ! rawvideoparse format=gray8 width={size_wh[0]} height={size_wh[1]} "
         f"framerate={fps}/1 ! videoconvert ! video/x-raw,format=I420 ! x264enc bframes=0 "

@@ -1,85 +1,60 @@
-"""Detect, embed and search on every frame: Nightgate beside OpenCV's own face classes.
+"""Detect, embed and search on every frame, beside the peers. Give a run to time its student too.
 
-Both get the same weights, frames, gallery and number of threads, in alternating rounds.
+All get the same weights, frames, gallery and number of threads.
 """
 
 import os
-import time
-from collections.abc import Callable
-from functools import partial
+import sys
+from contextlib import ExitStack
+from pathlib import Path
 
 import cv2
 import numpy as np
 
+from benchmarks import peers
+from benchmarks.bundles import int8_bundle
 from benchmarks.data import TEST, enrol_portraits, portrait_folders
+from benchmarks.race import Contender, first_person, race
 from calibration.simulator import head_frame
 from edge_runtime import Site
-from edge_runtime.bundle.pretrained import YUNET
-from scripts.fetch_test_models import TEST_MODELS
 from scripts.scratch import load_portrait, scratch_site
 
-_ROUNDS = 10
+
+def padded(bgr: np.ndarray) -> np.ndarray:
+    return np.pad(bgr, ((0, -len(bgr) % 32), (0, 0), (0, 0)))
 
 
-class OpenCvPeer:
-    def __init__(self, site: Site, shrink: int = 1) -> None:
-        self._detector = cv2.FaceDetectorYN.create(str(TEST_MODELS / YUNET.file), "", (0, 0), 0.7)
-        # OpenCV 5 cannot run the published file, which lists weights as inputs. This is the same
-        # network with its batch norms folded, which also speeds the peer up.
-        encoder = site.bundle_folder / "photo_encoder.onnx"
-        self._recognizer = cv2.FaceRecognizerSF.create(str(encoder), "")
-        self._shrink = shrink
-        people = portrait_folders()
-        self._names = [person.name for person in people]
-        photos = (cv2.imread(str(person / "neutral_front.jpg")) for person in people)
-        self._gallery = np.stack([self._embed(np.asarray(photo)) for photo in photos])
-
-    def identify(self, bgr: np.ndarray) -> str:
-        return self._names[int((self._gallery @ self._embed(bgr)).argmax())]
-
-    def _embed(self, bgr: np.ndarray) -> np.ndarray:
-        scale = 1 / self._shrink
-        small = bgr if scale == 1 else cv2.resize(bgr, None, None, scale, scale, cv2.INTER_AREA)
-        self._detector.setInputSize(small.shape[1::-1])
-        face = self._detector.detect(small)[1][0] * self._shrink
-        vector = self._recognizer.feature(self._recognizer.alignCrop(bgr, face)).ravel()
-        return vector / np.linalg.norm(vector)
-
-
-def _first_person(site: Site, frame: np.ndarray) -> str | None:
-    return site.identify(frame)[0].person
-
-
-def compare(site: Site, size_wh: tuple[int, int]) -> None:
-    people = portrait_folders()[TEST]
+def compare(sites: dict[str, Site], size_wh: tuple[int, int]) -> None:
+    people, site = portrait_folders()[TEST], sites["default bundle"]
     portraits = (load_portrait(p / "smiling_front.jpg", site.models.detector) for p in people)
     grey = [head_frame(portrait, seed, size_wh) for seed, portrait in enumerate(portraits)]
-    bgr = [cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) for frame in grey]
-    contenders: dict[str, tuple[Callable[[np.ndarray], str | None], list[np.ndarray]]] = {
-        "Nightgate": (partial(_first_person, site), grey),
-        "OpenCV": (OpenCvPeer(site).identify, bgr),
-        "OpenCV, detecting at half size": (OpenCvPeer(site, 2).identify, bgr),
+    bgr = [padded(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)) for frame in grey]
+    height, width = bgr[0].shape[:2]
+    photos = {}
+    for person in portrait_folders():  # at the frames' size, which the plain loops are fixed to
+        photo = cv2.resize(np.asarray(cv2.imread(str(person / "neutral_front.jpg"))), (480, 480))
+        photos[person.name] = np.pad(photo, ((0, height - 480), (0, width - 480), (0, 0)))
+    folder = site.bundle_folder
+    others = {
+        "OpenCV": peers.opencv(folder),
+        "OpenCV, detecting at half size": peers.opencv(folder, width // 2),
+        "ONNX Runtime": peers.onnx_runtime(folder),
+        "plain OpenVINO": peers.plain_openvino(folder, (width, height)),
     }
-    times: dict[str, list[float]] = {name: [] for name in contenders}
-    right = dict.fromkeys(contenders, 0)
-    for _ in range(_ROUNDS):
-        for name, (identify, frames) in contenders.items():
-            for person, frame in zip(people, frames, strict=True):
-                start = time.perf_counter()
-                right[name] += identify(frame) == person.name
-                times[name].append(1000 * (time.perf_counter() - start))
-    for name, spent in times.items():
-        ratio = np.median(spent) / np.median(times["Nightgate"])
-        print(
-            f"{size_wh[0]}x{size_wh[1]} {name:32}{np.median(spent):6.2f} ms {ratio:5.2f}x, "
-            f"named {right[name] // _ROUNDS} of {len(people)}"
-        )
+    contenders: dict[str, Contender] = {x: (first_person(each), grey) for x, each in sites.items()}
+    contenders |= {x: (peers.searching(embed, photos), bgr) for x, embed in others.items()}
+    race("{}x{}".format(*size_wh), contenders, [p.name for p in people], 10 if width < 1000 else 3)
 
 
 if __name__ == "__main__":
     cv2.setNumThreads(threads := len(os.sched_getaffinity(0)))  # OpenVINO takes them all too
     print(f"Medians on {threads} threads, OpenCV {cv2.__version__}")
-    with scratch_site() as site:
-        enrol_portraits(site, portrait_folders())
+    bundles = {"INT8": int8_bundle(), "default bundle": None}
+    if sys.argv[1:]:
+        bundles["INT8, student and fusion"] = int8_bundle(Path(sys.argv[1]))
+    with ExitStack() as stack:
+        sites = {name: stack.enter_context(scratch_site(each)) for name, each in bundles.items()}
+        for site in sites.values():
+            enrol_portraits(site, portrait_folders())
         for size_wh in ((640, 480), (1920, 1080)):
-            compare(site, size_wh)
+            compare(sites, size_wh)

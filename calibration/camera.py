@@ -103,7 +103,7 @@ def _watch(
             views.append(points.reshape(-1, 2))
             sample = frame
     sample, shares = sample or stills[-1], histogram.cumsum() / histogram.sum()
-    survey.size_wh = sample.picture.grey.shape[1], sample.picture.grey.shape[0]
+    survey.size_wh = sample.picture.shape[1], sample.picture.shape[0]
     survey.fps = round((len(times) - 1) / (times[-1] - times[0]), 1)
     survey.lit_every = int(np.bincount(np.diff(np.flatnonzero(lit)), minlength=2)[1:].argmax()) + 1
     survey.levels = int(np.searchsorted(shares, 0.01)), int(np.searchsorted(shares, 0.99))

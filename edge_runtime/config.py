@@ -18,9 +18,9 @@ class Section(BaseModel):
 
 
 class CameraConfig(Section):
-    source: str = Field(
+    source: str | Annotated[tuple[str, ...], Field(min_length=1, max_length=8)] = Field(
         default="/dev/video0",
-        description="A V4L2 device (best by /dev/v4l/by-id), rtsp://... or csi://0.",
+        description="A V4L2 device (best by /dev/v4l/by-id), rtsp://... or csi://0. Or a list.",
     )
     width: int = Field(
         default=0, ge=0, le=8192, description="Of a V4L2 or CSI frame. 0 lets it choose."

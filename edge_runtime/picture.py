@@ -1,6 +1,7 @@
 """An image as cameras deliver it: brightness at full size, colour apart and optional."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from edge_runtime.errors import NightgateError
 
 MAX_PIXELS = 120_000_000
+_FULL_RANGE = np.clip(np.round((np.arange(256) - 16) * 255 / 219), 0, 255).astype(np.uint8)
 
 
 def rgb_matrix(bt709: bool = False, gain: float = 1) -> np.ndarray:
@@ -23,11 +25,34 @@ def rgb_matrix(bt709: bool = False, gain: float = 1) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Picture:
-    """Most work needs only `grey`, so colour is worked out for face crops and no more."""
+    """Colour and full range are worked out for crops and thumbnails, and seldom for the whole."""
 
-    grey: np.ndarray  # (height, width) uint8, full range
+    luma: np.ndarray  # (height, width) uint8
     chroma: tuple[np.ndarray, np.ndarray] | None = None  # Cb and Cr, at any resolution
     to_rgb: np.ndarray = field(default_factory=rgb_matrix)
+    limited: bool = False  # whether `luma` runs from 16 to 235, as in most video
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.luma.shape
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        return self._full_range(self.luma)
+
+    @cached_property
+    def thumbnail(self) -> np.ndarray:
+        return self._full_range(thumbnail(self.luma)).astype(np.float32)
+
+    def reduced(self, size_wh: tuple[int, int]) -> np.ndarray:
+        """The whole of `grey`, smaller."""
+        plane, step = self.luma, self.shape[1] // size_wh[0]
+        # A box filter is quick only at a whole step. What is left is too little to alias.
+        if step > 1:
+            rows, columns = (max(side // step, 1) for side in self.shape)
+            whole = plane[: rows * step, : columns * step]
+            plane = cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
+        return self._full_range(cv2.resize(plane, size_wh))
 
     @classmethod
     def from_array(cls, image: np.ndarray) -> "Picture":
@@ -43,14 +68,14 @@ class Picture:
 
     def crop_grey(self, to_crop: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
         """The brightness under a 2x3 affine map from this picture's pixels to the crop's."""
-        return _warp(self.grey, to_crop, size_wh)
+        return self._full_range(_warp(self.luma, to_crop, size_wh))
 
     def crop_rgb(self, to_crop: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
         """Like `crop_grey`, in colour: (height, width, 3)."""
         grey = self.crop_grey(to_crop, size_wh)
         if self.chroma is None:
             return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-        step_yx = np.divide(self.grey.shape, self.chroma[0].shape)
+        step_yx = np.divide(self.shape, self.chroma[0].shape)
         from_chroma = to_crop @ _enlargement(step_yx[1], step_yx[0])
         planes = [grey, *(_warp(plane, from_chroma, size_wh) for plane in self.chroma)]
         return cv2.transform(cv2.merge(planes), self.to_rgb)
@@ -64,8 +89,17 @@ class Picture:
         return Picture(grey, (chroma[0], chroma[1]) if chroma else None, self.to_rgb)
 
     def rgb(self) -> np.ndarray:
-        height, width = self.grey.shape
+        height, width = self.shape
         return self.crop_rgb(np.eye(2, 3), (width, height))
+
+    def _full_range(self, luma: np.ndarray) -> np.ndarray:
+        return cv2.LUT(luma, _FULL_RANGE) if self.limited else luma
+
+
+def thumbnail(plane: np.ndarray) -> np.ndarray:
+    """32x24. Sampled before it is averaged, so that a large frame costs no more."""
+    sampled = cv2.resize(plane, (128, 96), interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(sampled, (32, 24), interpolation=cv2.INTER_AREA)
 
 
 def _enlargement(step_x: float, step_y: float, left: int = 0, top: int = 0) -> np.ndarray:

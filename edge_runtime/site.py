@@ -1,10 +1,11 @@
 """A site folder, opened. This is the Python API; see docs/python.md."""
 
 import copy
+import ctypes
 import getpass
 import os
 import uuid
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -30,6 +31,7 @@ from edge_runtime.enrolment.enrol import Enroller, Enrolment
 from edge_runtime.enrolment.entries import read_entries
 from edge_runtime.enrolment.reembed import reembed
 from edge_runtime.errors import NightgateError
+from edge_runtime.faces.detect import Face
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.faces.quality import flaw, in_colour
@@ -58,6 +60,12 @@ class Identification:
     score: float | None = None
     threshold: float | None = None
     box_xywh: tuple[int, ...] | None = None
+
+    @classmethod
+    def of(cls, face: Face, match: Match) -> "Identification":
+        name = match.person.name if match.person and match.reason is Reason.MATCHED else None
+        box = tuple(round(value) for value in face.box_xywh.tolist())
+        return cls(match.reason, name, match.score, match.threshold, box)
 
 
 class Site:
@@ -123,7 +131,9 @@ class Site:
         opener = partial(
             open_runner, backend=settings.backend, engines=engines, threads=settings.threads
         )
-        return Models(Bundle.load(self.bundle_folder), opener)
+        models = Models(Bundle.load(self.bundle_folder), opener)
+        ctypes.CDLL(None).malloc_trim(0)  # or glibc keeps what the graphs took while they loaded
+        return models
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -165,24 +175,26 @@ class Site:
             picture = Picture.from_array(image)
         else:
             picture = read_photo(Path(image) if isinstance(image, str | os.PathLike) else image)
-        found = []
-        for face in self.models.detector.detect(picture, thorough=True):
-            if reason := flaw(picture, face):
-                match = Match(reason)
-            else:
-                colour = in_colour(picture, face)
-                match = self.matcher.match(self.models.embed(picture, face, colour), colour)
-            name = match.person.name if match.person and match.reason is Reason.MATCHED else None
-            box = tuple(round(value) for value in face.box_xywh.tolist())
-            found.append(Identification(match.reason, name, match.score, match.threshold, box))
-        return found
+        models = self.models
+        faces = models.detector.detect(picture, thorough=True)
+        matches = {i: Match(reason) for i, x in enumerate(faces) if (reason := flaw(picture, x))}
+        colours = {i: in_colour(picture, x) for i, x in enumerate(faces) if i not in matches}
+        for colour in set(colours.values()):
+            chosen = {i: faces[i].landmarks_xy for i in colours if colours[i] == colour}
+            embeddings = models.encoder(colour).embed_each(picture, list(chosen.values()))
+            matches |= zip(chosen, (self.matcher.match(x, colour) for x in embeddings), strict=True)
+        return [Identification.of(face, matches[i]) for i, face in enumerate(faces)]
 
     def decisions(
-        self, source: PathLike | None = None, shadow: bool = False
+        self, source: PathLike | Sequence[PathLike] | None = None, shadow: bool = False
     ) -> Generator[Decision, None, None]:
         """Runs the door until the source ends or you stop. A file or `shadow` drives nothing."""
-        parsed = self.source(source)
-        return serve(self, parsed, shadow) if parsed.live else replay(self, parsed)
+        sources = self.sources(source)
+        if all(each.live for each in sources):
+            return serve(self, sources, shadow)
+        if len(sources) > 1:
+            raise NightgateError("Only cameras go together. Replay one file at a time.")
+        return replay(self, sources[0])
 
     def door(self, shadow: bool = False) -> Door:
         """For programs that bring their own frames. It drives no output."""
@@ -190,7 +202,13 @@ class Site:
         return Door(self.models, self.matcher, self.events, rules, shadow)
 
     def source(self, text: PathLike | None = None) -> Source:
-        return parse_source(os.fspath(text or self.config.camera.source), self.config.camera)
+        """By default the first camera."""
+        return self.sources(text)[0]
+
+    def sources(self, texts: PathLike | Sequence[PathLike] | None = None) -> list[Source]:
+        texts = texts or self.config.camera.source
+        listed = [texts] if isinstance(texts, str | os.PathLike) else texts
+        return [parse_source(os.fspath(text), self.config.camera) for text in listed]
 
     def frames(self, source: Source) -> Generator[Frame | None, None, None]:
         """With the camera's calibration applied."""

@@ -71,8 +71,9 @@ def _options(
 
 
 def main() -> None:
-    # numpy's BLAS threads would spin against OpenVINO's for the same cores.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # numpy's and OpenCV's threads would spin against OpenVINO's for the same cores.
+    for library in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(library, "1")
     logging.basicConfig(format="%(message)s")
     for package in ("edge_runtime", "calibration", "train", "export"):
         logging.getLogger(package).setLevel(logging.INFO)

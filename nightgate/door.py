@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nightgate.output import HERE, JsonOption, SiteOption, SourceOption, note, report, scores
+from nightgate.output import HERE, SOURCE_HELP, JsonOption, SiteOption, note, report, scores
 
 
 def identify(
@@ -40,7 +40,10 @@ def identify(
 
 
 def run(
-    source: SourceOption = None,
+    source: Annotated[
+        list[str] | None,
+        typer.Option(help=f"{SOURCE_HELP} Repeat it for more cameras."),
+    ] = None,
     bundle: Annotated[Path | None, typer.Option(help="Use this bundle for this run.")] = None,
     shadow: Annotated[
         bool, typer.Option("--shadow", help="Decide and log, but never unlock.")

@@ -10,10 +10,8 @@ import typer
 
 SiteOption = Annotated[Path, typer.Option("--site", help="The site's folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
-SourceOption = Annotated[
-    str | None,
-    typer.Option(help="A video file, /dev/videoN, rtsp://... or csi://N. Default: site.toml's."),
-]
+SOURCE_HELP = "A video file, /dev/videoN, rtsp://... or csi://N. Default: site.toml's."
+SourceOption = Annotated[str | None, typer.Option(help=SOURCE_HELP)]
 HERE = Path()
 
 

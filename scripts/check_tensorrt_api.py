@@ -24,7 +24,7 @@ _CLASSES = {
     "parser": "OnnxParser",
     "config": "IBuilderConfig",
     "image": "ITensor",
-    "profile": "IOptimizationProfile",
+    "self._engine": "ICudaEngine",
     "engine": "ICudaEngine",
     "self._runtime": "Runtime",
     "self._context": "IExecutionContext",

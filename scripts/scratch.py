@@ -14,15 +14,18 @@ from edge_runtime import Site
 from edge_runtime.faces.detect import Detector
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.gallery.person import Template
+from edge_runtime.inference.backends import Backend
 from scripts.fetch_test_models import TEST_MODELS
 
 
 @contextmanager
-def scratch_site(bundle: Path | None = None) -> Iterator[Site]:
+def scratch_site(bundle: Path | None = None, backend: Backend = "openvino") -> Iterator[Site]:
     with (
         tempfile.TemporaryDirectory() as folder,
         mock.patch.dict(os.environ, XDG_CONFIG_HOME=folder),
-        Site.create(Path(folder, "site"), models=TEST_MODELS, bundle=bundle) as site,
+        Site.create(
+            Path(folder, "site"), models=TEST_MODELS, bundle=bundle, backend=backend
+        ) as site,
     ):
         yield site
 

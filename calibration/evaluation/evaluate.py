@@ -43,7 +43,7 @@ class Evaluation:
                 "Test it on the fold and split that it was trained for."
             )
         scores = subject.scores(trial)
-        if not all(len(each.impostor) for each in scores.values()):
+        if not all(each.comparisons for each in scores.values()):
             raise NightgateError(f"Fold {fold.number} needs usable images of at least two people.")
         figures = {name: self._figures(each, trial) for name, each in scores.items()}
         if self.strangers:
@@ -88,7 +88,7 @@ class Evaluation:
             },
             "cmc": scores.cmc().tolist(),
             "gallery_people": scores.matrix.shape[1],
-            "impostor_comparisons": len(scores.impostor),
+            "impostor_comparisons": scores.comparisons,
         }
         if self.groups:
             figures["groups"] = {

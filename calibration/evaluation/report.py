@@ -12,6 +12,7 @@ from calibration.evaluation.grid import image_grid
 from calibration.evaluation.tables import Table, caveats, tables
 from calibration.metrics import Scores
 from calibration.page import Page
+from calibration.tally import HISTOGRAM_EDGES
 from edge_runtime.files import write_atomically
 
 
@@ -41,8 +42,9 @@ def _curves(rows: dict[str, Scores]) -> Figure:
     figure = Figure((11, 4), layout="constrained")
     roc, cmc = figure.subplots(1, 2)
     for name, scores in rows.items():
-        falling = np.geomspace(1, len(scores.impostor), 400).astype(int)
-        roc.semilogx(*scores.roc(scores.impostor[-falling]), label=name)
+        false, true = scores.roc()
+        false = np.append(1, np.maximum(false, 1 / scores.comparisons))
+        roc.semilogx(false, np.append(true.max(initial=0), true), drawstyle="steps-pre", label=name)
         cmc.plot(np.arange(len(curve := scores.cmc())) + 1, curve, marker=".")
     roc.set(xlabel="False accept rate", ylabel="True accept rate")
     cmc.set(xlabel="Rank", ylabel="Identified")
@@ -60,8 +62,8 @@ def _histograms(rows: dict[str, Scores]) -> Figure:
     for unused in grid[len(rows) :]:
         unused.remove()
     for axes, (name, scores) in zip(grid, rows.items(), strict=False):
-        for label, values in (("others", scores.impostor), ("same person", scores.genuine)):
-            counts, edges = np.histogram(values[np.isfinite(values)], 70, (-0.4, 1))
+        same, edges = np.histogram(scores.tally.thresholds, HISTOGRAM_EDGES)
+        for label, counts in (("others", scores.tally.histogram), ("same person", same)):
             axes.stairs(counts / max(counts.sum(), 1), edges, fill=True, alpha=0.6, label=label)
         axes.set(title=name, xlabel="Cosine")
     grid[0].legend()

@@ -1,6 +1,7 @@
 """Embeds a trial's probes in each way that is compared: untranslated, translated and fused."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import cv2
@@ -10,6 +11,7 @@ from calibration.datasets.crops import Crops
 from calibration.datasets.protocol import Sample, Trial
 from calibration.metrics import Scores
 from calibration.progress import progress
+from calibration.tally import Cosines
 from edge_runtime.faces.embed import Encoder
 
 if TYPE_CHECKING:
@@ -50,24 +52,28 @@ class Embedder:
         self._plain: dict[Sample, np.ndarray] = {}
 
     def plain(self, samples: Sequence[Sample]) -> np.ndarray:
-        """Through the photo encoder. A sample that cannot be acquired gives NaN."""
-        encoder = self.models.photo_encoder
-        for sample in self.crops.prepare([each for each in samples if each not in self._plain]):
-            self._plain[sample] = embed_faces(encoder, [self.crops[sample].pixels])[0]
-        blank = np.zeros((1, encoder.crop.side_px, encoder.crop.side_px))
-        missing = embed_faces(encoder, [blank])[0] * np.nan
-        return np.array([self._plain.get(sample, missing) for sample in samples])
+        """Through the photo encoder, and kept."""
+        new = list(dict.fromkeys(each for each in samples if each not in self._plain))
+        vectors = self.through(new, partial(embed_faces, self.models.photo_encoder))
+        self._plain.update(zip(new, vectors, strict=True))
+        return np.array([self._plain[sample] for sample in samples])
 
     def through(
         self, samples: Sequence[Sample], embed: Callable[[np.ndarray], np.ndarray]
     ) -> np.ndarray:
-        """Like `plain`, by any function from a batch of crops to unit vectors."""
-        vectors = self.plain(samples)
-        usable = np.flatnonzero(np.isfinite(vectors[:, 0]))
-        for start in progress(range(0, len(usable), _CHUNK), "Embedding"):
-            rows = usable[start : start + _CHUNK]
-            vectors[rows] = embed(np.stack([self.crops[samples[row]].pixels for row in rows]))
+        """By any function from a batch of crops to unit vectors. A failure to acquire gives NaN."""
+        usable = set(self.crops.prepare(samples))
+        vectors = np.full((len(samples), self._dimensions), np.nan, np.float32)
+        for nir in (False, True):  # their crops differ in shape
+            rows = [row for row, each in enumerate(samples) if each.nir == nir and each in usable]
+            for start in progress(range(0, len(rows), _CHUNK), "Embedding"):
+                chunk = rows[start : start + _CHUNK]
+                vectors[chunk] = embed(np.stack([self.crops[samples[i]].pixels for i in chunk]))
         return vectors
+
+    @cached_property
+    def _dimensions(self) -> int:
+        return embed_faces(self.models.photo_encoder, [np.ones((1, 8, 8), np.uint8)]).shape[1]
 
     def rows(
         self, probes: Sequence[Sample], translators: Mapping[str, Translate]
@@ -86,8 +92,5 @@ class Embedder:
         """A person with several gallery images scores their best."""
         gallery = sorted(trial.gallery, key=lambda sample: sample.person)
         people, starts = np.unique([sample.person for sample in gallery], return_index=True)
-        templates, matrix = self.plain(gallery), np.empty((len(probes), len(people)), np.float32)
-        for start in range(0, len(probes), 4096):
-            cosines = np.fmax(probes[start : start + 4096] @ templates.T, -np.inf)  # drops NaN
-            matrix[start : start + 4096] = np.maximum.reduceat(cosines, starts, axis=1)
+        matrix = Cosines(probes, self.plain(gallery), starts)
         return Scores(matrix, np.searchsorted(people, [sample.person for sample in trial.probes]))

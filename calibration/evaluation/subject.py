@@ -37,7 +37,8 @@ class Subject:
         return cls(embedder, drawn, seen, translator.simulated, row)
 
     def rows(self, probes: Sequence[Sample]) -> dict[str, np.ndarray]:
-        rows = self.embedder.rows(probes, self.translators)
+        # With no translator, the bundle's own night encoder gives the one row.
+        rows = {} if self.door_row == PLAIN else self.embedder.rows(probes, self.translators)
         rows |= {name: self.embedder.through(probes, call) for name, call in self.encoders.items()}
         if self.door_row:
             embed = partial(embed_faces, self.embedder.models.night_encoder)

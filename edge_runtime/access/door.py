@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from edge_runtime.access.attempt import Observation
+from edge_runtime.access.lookout import Lookout
 from edge_runtime.access.match import Match, Matcher
 from edge_runtime.access.rules import Rules
 from edge_runtime.access.visit import FaceChanged, Visit
@@ -28,6 +29,7 @@ class Decision:
     threshold: float | None
     liveness: Cue | None
     event: int  # its sequence number in the log
+    camera: int = 0
 
     @property
     def granted(self) -> bool:
@@ -55,7 +57,7 @@ class Door:
         self._events = events
         self.rules = rules
         self._shadow = shadow
-        self._strobe = Strobe()
+        self._strobe, self._lookout = Strobe(), Lookout(models.detector)
         self._tracker = Tracker()
         self._visits: dict[int, Visit] = {}
         self._frame: Frame | None = None
@@ -69,7 +71,7 @@ class Door:
         if (lit := self._strobe.lit(frame)) is None:
             return decisions
         self.lit_frame = frame = lit
-        faces = self._models.detector.detect(frame.picture)
+        faces = self._lookout.faces(frame)
         self.sightings = []
         for key, face in zip(self._tracker.assign(faces, frame.time_sec), faces, strict=True):
             try:
@@ -85,6 +87,10 @@ class Door:
                 decisions.append(self._decide(visit, verdict))
             self.sightings.append(Sighting(face, visit.verdict, self._prompt(visit)))
         return decisions
+
+    def twin(self) -> "Door":
+        """For another camera at this door. They share the models, and the pace of attempts."""
+        return Door(self._models, self._matcher, self._events, self.rules, self._shadow)
 
     @property
     def awaits_light(self) -> bool:
@@ -124,6 +130,7 @@ class Door:
             )
             details = {
                 "frame": frame.index,
+                "camera": frame.camera,
                 "score": verdict.score,
                 "threshold": verdict.threshold,
                 "liveness": visit.cue,
@@ -145,6 +152,7 @@ class Door:
             threshold=verdict.threshold,
             liveness=visit.cue,
             event=event,
+            camera=frame.camera,
         )
 
     def _prompt(self, visit: Visit) -> str | None:

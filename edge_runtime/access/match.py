@@ -32,8 +32,10 @@ class Matcher:
         """Per row of the index, for a probe in colour or in grey. Infinite where unmeasured."""
         known, comparisons = self.impostors, len(self.index) * tries
         pair = (known.day, known.day) if colour else (known.night, known.mono)
-        levels = (np.float32(threshold(x, self._fpir, comparisons) if x else np.inf) for x in pair)
-        return np.where(self.index.colour, *levels)
+        levels = [np.float32(threshold(x, self._fpir, comparisons) if x else np.inf) for x in pair]
+        if (rows := self.index.colour).all():  # as in most galleries
+            return np.broadcast_to(levels[0], len(rows))
+        return np.where(rows, levels[0], levels[1])
 
     def verifies(self, score: float) -> bool:
         """Whether two photos that are said to be of one person score as if they were."""
@@ -49,12 +51,11 @@ class Matcher:
         if not len(self.index):
             return Match(Reason.UNKNOWN)
         scores, thresholds = self.index.scores(embedding), self.thresholds(colour, tries)
-        if not np.isfinite(thresholds).any():
-            return Match(Reason.UNCALIBRATED, score=float(scores.max()))
-
         excess = scores - thresholds
         best = int(excess.argmax())
         score, needed = float(scores[best]), float(thresholds[best])
+        if needed == np.inf:
+            return Match(Reason.UNCALIBRATED, score=float(scores.max()))
         if not score >= needed:
             return Match(Reason.UNKNOWN, None, score, needed)
         person = self.index.owner(best)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from edge_runtime.capture.strobe import thumbnail
-from edge_runtime.picture import Picture
+from edge_runtime.picture import Picture, thumbnail
 
 _OFF_TINT = 8  # in chroma levels
 _SHARE = 0.02
@@ -13,7 +12,7 @@ def shows_colour(picture: Picture) -> bool:
     """A night frame may be tinted, but its tint follows its brightness. Real colours do not."""
     if picture.chroma is None:
         return False
-    tones = np.vander(thumbnail(picture.grey).ravel() / 255, 3)
-    chroma = np.column_stack([thumbnail(plane).ravel() for plane in picture.chroma])
+    tones = np.vander(picture.thumbnail.ravel() / 255, 3)
+    chroma = np.column_stack([thumbnail(plane).ravel() for plane in picture.chroma]) * 1.0
     off_tint = chroma - tones @ np.linalg.lstsq(tones, chroma, rcond=None)[0]
     return bool((np.linalg.norm(off_tint, axis=1) > _OFF_TINT).mean() > _SHARE)

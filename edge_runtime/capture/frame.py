@@ -18,6 +18,7 @@ class Frame:
     replay: bool
     light: float | None = None  # the level that our illuminator was told, if we drive one
     ambient: np.ndarray | None = None  # a neighbouring unlit frame, where frames alternate
+    camera: int = 0  # of the site's, in order
 
     def stale(self) -> bool:
         """Whether the person in it may have gone by now."""

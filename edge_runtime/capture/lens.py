@@ -22,11 +22,11 @@ class CameraCalibration:
     def straightened(self, frame: Frame) -> Frame:
         """A frame of another size is not from the lens that was measured, and passes as it is."""
         picture = frame.picture
-        if not self.distortion or picture.grey.shape[::-1] != tuple(self.size_wh or ()):
+        if not self.distortion or picture.shape[::-1] != tuple(self.size_wh or ()):
             return frame
 
         def remap(plane: np.ndarray) -> np.ndarray:
-            whole = cv2.resize(plane, picture.grey.shape[::-1])
+            whole = cv2.resize(plane, picture.shape[::-1])
             return cv2.remap(whole, self._maps[0], self._maps[1], cv2.INTER_LINEAR)
 
         chroma = picture.chroma and (remap(picture.chroma[0]), remap(picture.chroma[1]))

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 
 from edge_runtime.capture.gst import gi_module
@@ -13,7 +12,6 @@ from edge_runtime.picture import Picture, eight_bit, rgb_matrix, used_bits
 CAPS = (
     "video/x-raw,format={I420,NV12,Y42B,Y444,YUY2,GRAY8,GRAY16_LE},width=[1,8192],height=[1,8192]"
 )
-_FULL_RANGE = np.clip(np.round((np.arange(256) - 16) * 255 / 219), 0, 255).astype(np.uint8)
 
 
 class PixelReader:
@@ -32,7 +30,7 @@ class PixelReader:
         if not mapped:
             raise NightgateError("GStreamer gave a frame that cannot be read.")
         try:
-            return self._copy(memory.data, meta or self._info)
+            return self._view(bytes(memory.data), meta or self._info)  # the one copy
         finally:
             buffer.unmap(memory)
 
@@ -45,7 +43,7 @@ class PixelReader:
         bt709 = colorimetry.matrix == video.VideoColorMatrix.BT709
         self._to_rgb = rgb_matrix(bt709, gain=255 / 224 if self._limited else 1)
 
-    def _copy(self, data: bytes | memoryview, layout: Any) -> Picture:
+    def _view(self, data: bytes, layout: Any) -> Picture:
         width, height = self._info.width, self._info.height
         offsets, strides = layout.offset, layout.stride
 
@@ -58,9 +56,9 @@ class PixelReader:
             self.bits = self._fixed_bits or max(self.bits, used_bits(deep))
             return Picture(eight_bit(deep, self.bits))
         luma = plane(0, (height, width), 2 if self._format == "YUY2" else 1)
-        grey = cv2.LUT(luma, _FULL_RANGE) if self._limited else luma.copy()
+        luma = luma.copy() if self._format == "YUY2" else luma
         if self._format == "GRAY8":
-            return Picture(grey)
+            return Picture(luma, limited=self._limited)
 
         rows = (height + 1) // 2 if self._format in ("I420", "NV12") else height
         shape = rows, width if self._format == "Y444" else (width + 1) // 2
@@ -70,4 +68,4 @@ class PixelReader:
             cb, cr = plane(1, shape, 2), plane(1, shape, 2, 1)
         else:
             cb, cr = plane(1, shape), plane(2, shape)
-        return Picture(grey, (cb.copy(), cr.copy()), self._to_rgb)
+        return Picture(luma, (cb, cr), self._to_rgb, self._limited)

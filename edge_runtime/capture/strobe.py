@@ -10,17 +10,11 @@ from edge_runtime.capture.frame import Frame
 from edge_runtime.picture import Picture
 
 _HISTORY = 9
-_MIN_JUMPS = 3
+_MIN_JUMPS, _MIN_JUMP_LEVELS = 3, 8
 _JUMP = 0.2  # of the lit level, where the light falls
 _MAX_PAIR_SEC = 0.11
 _GAMMA = 2.2
 _LINEAR = ((np.arange(256) / 255) ** _GAMMA).astype(np.float32)
-
-
-def thumbnail(grey: np.ndarray) -> np.ndarray:
-    """32x24 floats. Sampled before it is averaged, so that a large frame costs no more."""
-    sampled = cv2.resize(grey, (128, 96), interpolation=cv2.INTER_NEAREST)
-    return cv2.resize(sampled, (32, 24), interpolation=cv2.INTER_AREA).astype(np.float32)
 
 
 class Strobe:
@@ -30,13 +24,17 @@ class Strobe:
 
     def lit(self, frame: Frame) -> Frame | None:
         """None for an unlit frame. Where frames do not alternate, every frame counts as lit."""
-        self._thumbnails.append(thumbnail(frame.picture.grey))
-        recent = np.stack(self._thumbnails).reshape(len(self._thumbnails), -1)
+        self._thumbnails.append(frame.picture.thumbnail)
+        recent = np.array(self._thumbnails).reshape(len(self._thumbnails), -1)
+        steps = np.abs(recent[1:] - recent[:-1])
+        if steps.max(initial=0) <= _MIN_JUMP_LEVELS:  # as in most frames of a night
+            self._unlit = None
+            return frame
         # Only the cells that vary most are weighed, so that a bright window cannot hide the strobe.
-        swing = np.abs(np.diff(recent, axis=0)).sum(0)
+        swing = steps.sum(0)
         levels = recent[:, swing >= np.quantile(swing, 0.95)].mean(1)
         jumps = np.abs(np.diff(levels)) > max(
-            _JUMP * levels.max(), (levels.max() - levels.min()) / 2, 8
+            _JUMP * levels.max(), (levels.max() - levels.min()) / 2, _MIN_JUMP_LEVELS
         )
         if jumps.sum() < _MIN_JUMPS:
             self._unlit = None
@@ -45,7 +43,7 @@ class Strobe:
             self._unlit = frame
             return None
         pair = self._unlit
-        fits = pair and pair.picture.grey.shape == frame.picture.grey.shape
+        fits = pair and pair.picture.shape == frame.picture.shape
         if pair and fits and frame.time_sec - pair.time_sec <= _MAX_PAIR_SEC:
             return replace(frame, ambient=pair.picture.grey)
         return frame

@@ -1,6 +1,7 @@
 """Adds one photo to the gallery, unless it would let the wrong person in."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -9,13 +10,15 @@ import numpy as np
 
 from edge_runtime.access.match import Matcher
 from edge_runtime.enrolment.entries import Entry
-from edge_runtime.enrolment.portrait import Photo, Refused, find_portrait, stored_jpeg
+from edge_runtime.enrolment.portrait import ENOUGH_PX, Photo, Refused, find_portrait, stored_jpeg
 from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
+from edge_runtime.faces.photos import read_ahead
 from edge_runtime.faces.quality import FRAME_LIMITS, PHOTO_LIMITS, in_colour
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person, Template, tidy_name
 from edge_runtime.gallery.profile import NO_PROFILE
+from edge_runtime.picture import Picture
 from edge_runtime.reasons import Reason
 
 MAX_PHOTOS = 20
@@ -47,30 +50,39 @@ class Enroller:
         photo: Photo,
         profile: Mapping[str, Any] | None = None,
         vouched: bool = False,
+        read: Future[Picture] | None = None,
     ) -> Enrolment:
         """`vouched` says that an operator has confirmed whose face this frame shows."""
         file = photo if isinstance(photo, Path) else None
         try:
-            name = self._add(name, photo, profile or {}, vouched)
+            name = self._add(name, photo, profile or {}, vouched, read)
         except Refused as refusal:
             return rejection(file, name, refusal)
         return Enrolment(str(file) if file else None, name, "enrolled", None, None)
 
-    def enrol_all(self, entries: Iterable[Entry]) -> Iterator[Enrolment]:
+    def enrol_all(self, entries: Sequence[Entry]) -> Iterator[Enrolment]:
+        reads = read_ahead((entry.file for entry in entries if not entry.fault), ENOUGH_PX)
         for entry in entries:
             if entry.fault:
                 yield rejection(entry.file, entry.name, Refused(Reason.BAD_ENTRY, entry.fault))
             else:
-                yield self.enrol(entry.name, entry.file, entry.profile)
+                yield self.enrol(entry.name, entry.file, entry.profile, read=next(reads))
 
-    def _add(self, name: str, photo: Photo, profile: Mapping[str, Any], vouched: bool) -> str:
+    def _add(
+        self,
+        name: str,
+        photo: Photo,
+        profile: Mapping[str, Any],
+        vouched: bool,
+        read: Future[Picture] | None,
+    ) -> str:
         try:
             name = tidy_name(name)
             NO_PROFILE.changed(profile)
         except NightgateError as error:
             raise Refused(Reason.BAD_ENTRY, str(error)) from error
         picture, face = find_portrait(
-            photo, self._models.detector, FRAME_LIMITS if vouched else PHOTO_LIMITS
+            photo, self._models.detector, FRAME_LIMITS if vouched else PHOTO_LIMITS, read
         )
         vector = self._models.photo_encoder.embed(picture, face.landmarks_xy)
         if not np.isfinite(vector).all():

@@ -1,6 +1,7 @@
 """Finds the one good face in an enrolment photo."""
 
 import io
+from concurrent.futures import Future
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,7 +14,7 @@ from edge_runtime.faces.quality import MIN_WIDTH_PX, PHOTO_LIMITS, Limits, flaw
 from edge_runtime.picture import Picture
 from edge_runtime.reasons import Reason
 
-_ENOUGH_PX = 700  # a portrait decoded at this size has all the detail that an encoder uses
+ENOUGH_PX = 700  # a portrait decoded at this size has all the detail that an encoder uses
 _AMPLE_FACE_PX = 150
 _SURELY_UPRIGHT = 0.9  # YuNet finds a face upside down too, but scores it lower
 _STORED_SIDE_PX = 512
@@ -28,19 +29,20 @@ class Refused(Exception):
 
 
 def find_portrait(
-    photo: Photo, detector: Detector, limits: Limits = PHOTO_LIMITS
+    photo: Photo,
+    detector: Detector,
+    limits: Limits = PHOTO_LIMITS,
+    read: Future[Picture] | None = None,
 ) -> tuple[Picture, Face]:
-    """Raises `Refused` with the cause."""
+    """Raises `Refused` with the cause. `read` is the photo at `ENOUGH_PX`, if it is under way."""
     try:
         if isinstance(photo, np.ndarray):
             picture, faces = _upright(Picture.from_array(photo), detector)
         else:
-            picture, faces = _upright(read_photo(photo, _ENOUGH_PX), detector)
-            if (
-                faces
-                and faces[0].width_px < _AMPLE_FACE_PX
-                and min(picture.grey.shape) >= _ENOUGH_PX
-            ):
+            picture, faces = _upright(
+                read.result() if read else read_photo(photo, ENOUGH_PX), detector
+            )
+            if faces and faces[0].width_px < _AMPLE_FACE_PX and min(picture.shape) >= ENOUGH_PX:
                 picture, faces = _upright(read_photo(photo), detector)
     except UnreadableImage as error:
         raise Refused(Reason.UNREADABLE, str(error)) from error

@@ -22,7 +22,7 @@ TEMPLATE_XY = (
 def similarity(source_xy: np.ndarray, target_xy: np.ndarray) -> np.ndarray:
     """The 2x3 rotation, scale and shift that best carries one set of points onto the other."""
     source, target = source_xy @ (1, 1j), target_xy @ (1, 1j)
-    source_mean, target_mean = source.mean(), target.mean()
+    source_mean, target_mean = source.sum() / len(source), target.sum() / len(target)
     spread = source - source_mean
     turn = np.vdot(spread, target - target_mean) / np.vdot(spread, spread)
     shift = target_mean - turn * source_mean

@@ -4,12 +4,15 @@ The close look sees every face upright and at one size. That makes landmarks as 
 face as for a near one, and the same for a photo as for a frame.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import cv2
 import numpy as np
 
+from edge_runtime.errors import NightgateError
 from edge_runtime.inference.runner import MAX_SIDE_PX, Runner
 from edge_runtime.picture import Picture
 
@@ -21,6 +24,7 @@ _MIN_LONG_SIDE_PX = 320
 _CANDIDATE_SCORE, _FACE_SCORE = 0.5, 0.7
 _SAME_FACE_IOU = 0.3
 _STRIDES = (8, 16, 32)
+_EYES_TO_MOUTH = np.array([-0.5, -0.5, 0, 0.5, 0.5])
 
 
 @dataclass(frozen=True)
@@ -44,60 +48,82 @@ class Detector:
 
     def detect(self, picture: Picture, thorough: bool = False) -> list[Face]:
         """Up to `MAX_FACES`, largest first. `thorough` looks harder if it finds none."""
-        short, long = sorted(picture.grey.shape)
+        short, long = sorted(picture.shape)
         finest = min(1, MAX_SIDE_PX / long)
         scale = min(finest, max(0.5, _MIN_LONG_SIDE_PX / long), _MAX_SHORT_SIDE_PX / short)
         faces = self._find(picture, scale)
         return self._find(picture, finest) if thorough and not faces and finest > scale else faces
 
-    def _find(self, picture: Picture, scale: float) -> list[Face]:
-        candidates = _largest_first(self._scan(picture.grey, scale))[:MAX_FACES]
-        faces = [self._look_closely(picture, candidate) for candidate in candidates]
-        return _largest_first(_distinct([face for face in faces if face]))
+    def follow(self, picture: Picture, faces: Sequence[Face]) -> list[Face]:
+        """Those of `faces` that are still about there, by the close look alone."""
+        maps = [_to_close(face) for face in faces]
+        crops = [picture.crop_grey(each, (CLOSE_SIDE_PX, CLOSE_SIDE_PX)) for each in maps]
+        outputs = self._runner.run_each([crop[None, None] for crop in crops])
+        found = [face for each in zip(outputs, maps, strict=True) if (face := _central(*each))]
+        return _largest_first(_distinct(found)) if len(found) > 1 else found
 
-    def _scan(self, grey: np.ndarray, scale: float) -> list[Face]:
-        height, width = (max(1, round(side * scale)) for side in grey.shape)
+    def self_test(self, face: np.ndarray) -> None:
+        """At each size that the runner keeps an engine for, which also builds those."""
+        for height, width in self._runner.sizes_hw:
+            picture = Picture(np.pad(face, ((0, height - len(face)), (0, width - len(face)))))
+            if len(found := self._scan(picture, 1)) != 1 or found[0].centre_xy.max() > len(face):
+                raise NightgateError(f"The detector failed its self-test at {width}x{height}.")
+
+    def _find(self, picture: Picture, scale: float) -> list[Face]:
+        return self.follow(picture, _largest_first(self._scan(picture, scale))[:MAX_FACES])
+
+    def _scan(self, picture: Picture, scale: float) -> list[Face]:
+        height, width = (max(1, round(side * scale)) for side in picture.shape)
+        fitting = (hw for hw in self._runner.sizes_hw if hw[0] >= height and hw[1] >= width)
         # The network needs multiples of 32.
-        padded = np.zeros((-height // 32 * -32, -width // 32 * -32), np.uint8)
-        padded[:height, :width] = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
-        scores, boxes, points = self._decode(padded, _CANDIDATE_SCORE)
+        padded = np.zeros(next(fitting, (-height // 32 * -32, -width // 32 * -32)), np.uint8)
+        padded[:height, :width] = picture.reduced((width, height))
+        scores, boxes, points = _decode(self._runner.run(padded[None, None]), *padded.shape)
         kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0, _SAME_FACE_IOU)
         return [Face(boxes[i] / scale, points[i] / scale, float(scores[i])) for i in kept]
 
-    def _look_closely(self, picture: Picture, face: Face) -> Face | None:
-        # Eyes to mouth, since the line between the eyes shrinks to nothing in a profile.
-        down = face.landmarks_xy[3:].mean(axis=0) - face.landmarks_xy[:2].mean(axis=0)
-        roll_deg = float(np.degrees(np.arctan2(-down[0], down[1])))
-        zoom = _CLOSE_FACE_PX / float(np.sqrt(face.box_xywh[2] * face.box_xywh[3]))
-        to_close = cv2.getRotationMatrix2D(face.centre_xy.tolist(), roll_deg, zoom)
-        to_close[:, 2] += CLOSE_SIDE_PX / 2 - face.centre_xy
-        close = picture.crop_grey(to_close, (CLOSE_SIDE_PX, CLOSE_SIDE_PX))
 
-        scores, boxes, points = self._decode(close, _CANDIDATE_SCORE)
-        centres = boxes[:, :2] + boxes[:, 2:] / 2
-        central = np.abs(centres - CLOSE_SIDE_PX / 2).max(axis=1) < _CLOSE_FACE_PX / 4
-        if not central.any() or scores[central].max() < _FACE_SCORE:
-            return None
-        # Several cells see the face; their mean is steadier than the best one.
-        weights = scores**8 * central
-        weights /= weights.sum()
-        back = cv2.invertAffineTransform(to_close)
-        centre = back[:, :2] @ (weights @ centres) + back[:, 2]
-        size = weights @ boxes[:, 2:] / zoom
-        landmarks = np.tensordot(weights, points, 1) @ back[:, :2].T + back[:, 2]
-        return Face(np.append(centre - size / 2, size), landmarks, float(scores[central].max()))
+def _to_close(face: Face) -> np.ndarray:
+    x, y, width, height = face.box_xywh.tolist()
+    # Eyes to mouth, since the line between the eyes shrinks to nothing in a profile.
+    down_x, down_y = (_EYES_TO_MOUTH @ face.landmarks_xy).tolist()
+    roll_deg, zoom = (
+        math.degrees(math.atan2(-down_x, down_y)),
+        _CLOSE_FACE_PX / (width * height) ** 0.5,
+    )
+    centre = x + width / 2, y + height / 2
+    to_close = cv2.getRotationMatrix2D(centre, roll_deg, zoom)
+    to_close[:, 2] += CLOSE_SIDE_PX / 2 - centre[0], CLOSE_SIDE_PX / 2 - centre[1]
+    return to_close
 
-    def _decode(self, grey: np.ndarray, min_score: float) -> tuple[np.ndarray, ...]:
-        """Scores (n,), xywh boxes (n, 4) and landmarks (n, 5, 2) of the cells that see a face."""
-        cells = self._runner.run(grey[None, None])[0]
-        squared_scores = cells[:, 0] * cells[:, 1]
-        hits = np.flatnonzero(squared_scores > min_score**2)
-        cells, grid = cells[hits], _grid(*grey.shape)[hits]
-        origins, strides = grid[:, :2], grid[:, 2:]
-        sizes = np.exp(cells[:, 4:6]) * strides
-        corners = origins + cells[:, 2:4] * strides - sizes / 2
-        points = origins[:, None] + cells[:, 6:].reshape(-1, 5, 2) * strides[:, None]
-        return np.sqrt(squared_scores[hits]), np.hstack([corners, sizes]), points
+
+def _central(output: np.ndarray, to_close: np.ndarray) -> Face | None:
+    """The face in the middle of a close look, in the picture's own pixels."""
+    scores, boxes, points = _decode(output, CLOSE_SIDE_PX, CLOSE_SIDE_PX)
+    centres = boxes[:, :2] + boxes[:, 2:] / 2
+    scores *= np.abs(centres - CLOSE_SIDE_PX / 2).max(axis=1) < _CLOSE_FACE_PX / 4
+    if not (best := float(scores.max(initial=0))) >= _FACE_SCORE:
+        return None
+    # Several cells see the face; their mean is steadier than the best one.
+    weights = scores**8
+    weights /= weights.sum()
+    back = cv2.invertAffineTransform(to_close)
+    centre = back[:, :2] @ (weights @ centres) + back[:, 2]
+    size = (weights @ boxes[:, 2:]) * math.hypot(back[0, 0], back[0, 1])
+    landmarks = (weights @ points.reshape(-1, 10)).reshape(5, 2) @ back[:, :2].T + back[:, 2]
+    return Face(np.concatenate([centre - size / 2, size]), landmarks, best)
+
+
+def _decode(output: np.ndarray, height: int, width: int) -> tuple[np.ndarray, ...]:
+    """Scores (n,), xywh boxes (n, 4) and landmarks (n, 5, 2) of the cells that see a face."""
+    squared_scores = output[0, :, 0] * output[0, :, 1]
+    (hits,) = (squared_scores > _CANDIDATE_SCORE**2).nonzero()
+    grid = _grid(height, width)[hits]
+    # After the two scores come seven pairs: the centre, the size's logarithm, and the landmarks.
+    pairs = output[0, hits, 2:].reshape(-1, 7, 2)
+    sizes, places = np.exp(pairs[:, 1]) * grid[:, 2:], pairs * grid[:, None, 2:] + grid[:, None, :2]
+    boxes = np.concatenate([places[:, 0] - sizes / 2, sizes], axis=1)
+    return np.sqrt(squared_scores[hits]), boxes, places[:, 2:]
 
 
 @cache

@@ -1,5 +1,6 @@
 """Turns a face into a unit vector."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,6 +27,10 @@ class Encoder:
 
     def embed(self, picture: Picture, landmarks_xy: np.ndarray) -> np.ndarray:
         """Not finite if the graph's output is zero or not finite; matching refuses that."""
-        vector = self.runner.run(encoder_input(picture, landmarks_xy, self.crop)).ravel()
+        return self.embed_each(picture, [landmarks_xy])[0]
+
+    def embed_each(self, picture: Picture, faces_xy: Sequence[np.ndarray]) -> list[np.ndarray]:
+        batches = [encoder_input(picture, each, self.crop) for each in faces_xy]
+        vectors = [output.ravel() for output in self.runner.run_each(batches)]
         with np.errstate(invalid="ignore", divide="ignore"):
-            return vector / np.linalg.norm(vector)
+            return [vector / np.sqrt(vector @ vector) for vector in vectors]

@@ -38,14 +38,17 @@ class Models:
                 return runner
 
             self.detector = Detector(start("detector"))
+            self.detector.self_test(bundle.self_test["detector_inputs"][0, 0, 0])
             self.photo_encoder = Encoder(start("photo_encoder"), self.manifest.photo_crop)
             self.night_encoder = Encoder(start("night_encoder"), self.manifest.night_crop)
             self._runners = opened.pop_all()
 
     def embed(self, picture: Picture, face: Face, colour: bool) -> np.ndarray:
+        return self.encoder(colour).embed(picture, face.landmarks_xy)
+
+    def encoder(self, colour: bool) -> Encoder:
         """A face in colour needs no translation, so it goes the way of a photo."""
-        encoder = self.photo_encoder if colour else self.night_encoder
-        return encoder.embed(picture, face.landmarks_xy)
+        return self.photo_encoder if colour else self.night_encoder
 
     def close(self) -> None:
         self.worker.shutdown(cancel_futures=True)

@@ -1,7 +1,10 @@
 """Reads still images as phones, scanners and badge systems save them."""
 
+import os
 import warnings
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,11 +16,13 @@ from edge_runtime.errors import NightgateError
 from edge_runtime.picture import MAX_PIXELS, Picture, eight_bit, used_bits
 
 MAX_BYTES = 200_000_000
+_MAX_READERS = 8
 # Recognised by content. Pillow's other formats include some that start outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx", "@eadir")
 
 pillow_heif.register_heif_opener()
+warnings.filterwarnings("ignore", module=r"PIL\.")  # odd EXIF blocks, and a size limit under ours
 
 
 class UnreadableImage(NightgateError):
@@ -32,10 +37,8 @@ def read_photo(source: Path | BinaryIO, enough_px: int | None = None) -> Picture
                 raise UnreadableImage("not a file")
             if source.stat().st_size > MAX_BYTES:
                 raise UnreadableImage(f"larger than {MAX_BYTES // 10**6} MB")
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # odd EXIF blocks, and a size limit lower than ours
-            with Image.open(source, formats=_FORMATS) as image:
-                return _decode(image, enough_px)
+        with Image.open(source, formats=_FORMATS) as image:
+            return _decode(image, enough_px)
     except Image.DecompressionBombError as error:
         raise UnreadableImage(f"more than {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
@@ -57,6 +60,18 @@ def _decode(image: Image.Image, enough_px: int | None) -> Picture:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return Picture.from_array(np.asarray(image.convert("L" if image.mode == "L" else "RGB")))
+
+
+def read_ahead(files: Iterable[Path], enough_px: int | None = None) -> Iterator[Future[Picture]]:
+    """Decodes the next few on other cores, which is most of the work for a large photo."""
+    cores = min(len(os.sched_getaffinity(0)), _MAX_READERS)
+    with ThreadPoolExecutor(cores) as pool:
+        ahead: deque[Future[Picture]] = deque()
+        for file in files:
+            ahead.append(pool.submit(read_photo, file, enough_px))
+            if len(ahead) > cores:
+                yield ahead.popleft()
+        yield from ahead
 
 
 def visible_entries(folder: Path) -> list[Path]:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge_runtime.faces.align import TEMPLATE_XY, aligned, similarity
+from edge_runtime.faces.align import TEMPLATE_XY, similarity
 from edge_runtime.faces.detect import Face
 from edge_runtime.picture import Picture
 from edge_runtime.reasons import Reason
 
 MIN_WIDTH_PX = 40
-_SIDE_PX = 112
-_FEATURES = np.s_[36:104, 28:84]  # brows to lips, clear of hair and background
+# Brows to lips, clear of hair and background, in a face of 112 px.
+_FEATURES_XY, _FEATURES_WH = TEMPLATE_XY * 112 - (28, 36), (56, 68)
 MIN_LEVEL, _MIN_CONTRAST, _MAX_CLIPPED = 20, 3, 0.4
 
 
@@ -30,19 +30,20 @@ PHOTO_LIMITS = Limits(min_eye_spacing=0.55, min_sharpness=0.6)
 
 def feature_tones(picture: Picture, face: Face) -> np.ndarray:
     """The aligned face from brows to lips, as floats."""
-    return aligned(picture, face.landmarks_xy, _SIDE_PX)[_FEATURES].astype(np.float32)
+    to_crop = similarity(face.landmarks_xy, _FEATURES_XY)
+    return picture.crop_grey(to_crop, _FEATURES_WH).astype(np.float32)
 
 
 def flaw(picture: Picture, face: Face, limits: Limits = FRAME_LIMITS) -> Reason | None:
     """The first thing wrong with the face, or None."""
     points = face.landmarks_xy
-    eyes, mouth = points[:2].mean(axis=0), points[3:].mean(axis=0)
-    spacing = np.linalg.norm(points[1] - points[0]) / (np.linalg.norm(mouth - eyes) + 1e-6)
+    left, right, _, *corners = (points @ (1, 1j)).tolist()
+    spacing = abs(right - left) / (abs(sum(corners) - left - right) / 2 + 1e-6)
     if not limits.min_eye_spacing <= spacing <= 1.5:
         return Reason.POSE
     if face.width_px < MIN_WIDTH_PX:
         return Reason.TOO_SMALL
-    if (points < 0).any() or (points >= picture.grey.shape[::-1]).any():
+    if (points < 0).any() or (points >= picture.shape[::-1]).any():
         return Reason.CUT_OFF
 
     tones = feature_tones(picture, face)

@@ -52,7 +52,11 @@ class People:
 
     def since(self, sequence: int, space: str | None = None, limit: int = -1) -> list[Record]:
         """Whoever changed later, as they are now, in the order of their last changes."""
-        records = []
+        records: list[Record] = []
+        if not self.database.execute(
+            "SELECT 1 FROM changes WHERE sequence > ? LIMIT 1", (sequence,)
+        ):
+            return records  # as before nearly every search
         with self.database.transaction(write=False):
             for person_id, number, when, *row in self.database.execute(
                 f"SELECT person, sequence, time, {_PERSON} FROM changes AS this "

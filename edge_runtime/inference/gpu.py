@@ -46,7 +46,7 @@ class Gpu:
 
 
 class Lane:
-    """One runner's stream, so that a slow translator does not hold up the detector."""
+    """A stream of its own, so that one call does not hold up another."""
 
     def __init__(self, gpu: Gpu) -> None:
         self.stream = gpu.cuda.Stream()
@@ -65,9 +65,8 @@ class Lane:
         _checked(self._graphs.cuGraphDestroy(graph))
         return launchable
 
-    def replay(self, launchable: Any) -> None:
+    def launch(self, launchable: Any) -> None:
         _checked(self._graphs.cuGraphLaunch(launchable, self.stream.handle))
-        self.stream.synchronize()
 
     def discard(self, launchable: Any) -> None:
         _checked(self._graphs.cuGraphExecDestroy(launchable))

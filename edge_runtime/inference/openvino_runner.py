@@ -1,5 +1,6 @@
 """The CPU back end."""
 
+import math
 import sys
 from functools import cache
 from typing import Any
@@ -8,6 +9,9 @@ import numpy as np
 
 from edge_runtime.errors import NightgateError
 from edge_runtime.inference.runner import Call, Runner, Shape
+
+# For a graph and an input this small, more threads cost more than they save.
+_LIGHT_BYTES, _FEW_PIXELS = 1_000_000, 100_000
 
 
 @cache
@@ -35,6 +39,7 @@ class OpenVinoRunner(Runner):
     def __init__(self, graph: bytes, threads: int = 0, bfloat16: bool = False) -> None:
         """`threads` 0 uses every core. `bfloat16` multiplies in that type where the CPU has it."""
         super().__init__()
+        self._light = len(graph) < _LIGHT_BYTES
         native = bfloat16 and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self._settings = {
             # Left alone, OpenVINO would lower the precision of any graph, to FP16 on Arm.
@@ -52,7 +57,9 @@ class OpenVinoRunner(Runner):
         try:
             model = self._model.clone()
             model.reshape(list(shape))
-            request = _core().compile_model(model, "CPU", self._settings).create_infer_request()
+            small = self._light and math.prod(shape) <= _FEW_PIXELS
+            settings = self._settings | ({"INFERENCE_NUM_THREADS": 1} if small else {})
+            request = _core().compile_model(model, "CPU", settings).create_infer_request()
         except RuntimeError as error:
             raise NightgateError(f"OpenVINO cannot run shape {shape}: {_cause(error)}") from error
         source = request.get_input_tensor().data

@@ -2,32 +2,41 @@
 
 from abc import ABC, abstractmethod
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 Shape = tuple[int, ...]
 Call = Callable[[np.ndarray], np.ndarray]
 
-# A graph with a free height and width takes sides in this range.
-MIN_SIDE_PX, MAX_SIDE_PX = 32, 640
+MAX_SIDE_PX = 640  # of a graph with a free height and width
 _KEPT_SHAPES = 8
 
 
 class Runner(ABC):
     """One graph with one float32 input and one float32 output. Use it from one thread at a time."""
 
+    # The only sizes to give a graph with a free height and width, smallest first. Empty: any.
+    sizes_hw: tuple[tuple[int, int], ...] = ()
+
     def __init__(self) -> None:
         self._calls: OrderedDict[Shape, Call] = OrderedDict()
 
     def run(self, batch: np.ndarray) -> np.ndarray:
         """The output for an NCHW batch of any numeric type. The result belongs to the caller."""
-        if batch.shape not in self._calls:
+        return self._call_for(batch.shape)(batch)
+
+    def run_each(self, batches: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Of batches that have one shape."""
+        return [self.run(batch) for batch in batches]
+
+    def _call_for(self, shape: Shape) -> Call:
+        if shape not in self._calls:
             if len(self._calls) == _KEPT_SHAPES:
                 self._release(self._calls.popitem(last=False)[1])
-            self._calls[batch.shape] = self._prepare(batch.shape)
-        self._calls.move_to_end(batch.shape)
-        return self._calls[batch.shape](batch)
+            self._calls[shape] = self._prepare(shape)
+        self._calls.move_to_end(shape)
+        return self._calls[shape]
 
     def close(self) -> None:
         while self._calls:

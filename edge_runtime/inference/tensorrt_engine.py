@@ -10,12 +10,11 @@ from typing import Any
 
 from edge_runtime.errors import NightgateError
 from edge_runtime.files import write_atomically
-from edge_runtime.inference.runner import MAX_SIDE_PX, MIN_SIDE_PX
+from edge_runtime.inference.runner import Shape
 
 log = logging.getLogger(__name__)
 
 _PACKAGES = ("tensorrt", "tensorrt_rtx")  # JetPack's, then NVIDIA's build for desktop GPUs
-_USUAL_HW = (256, 320)
 _WORKSPACE_BYTES = 1 << 30
 _DIGEST_BYTES = 32
 
@@ -41,8 +40,8 @@ def tensorrt_logger() -> Any:
     return trt.Logger(trt.Logger.ERROR)
 
 
-def build_plan(graph: bytes) -> bytes:
-    """A serialized engine, in the precision that the ONNX graph holds."""
+def build_plan(graph: bytes, shape: Shape) -> bytes:
+    """A serialized engine for one input shape, in the precision that the ONNX graph holds."""
     trt = import_tensorrt()
     builder = trt.Builder(tensorrt_logger())
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
@@ -54,32 +53,37 @@ def build_plan(graph: bytes) -> bytes:
     config = builder.create_builder_config()
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
     image = network.get_input(0)
-    shape = tuple(image.shape)
-    if -1 in shape:
-        # One engine serves every frame size, so a new camera never waits for a build.
-        sizes_hw = (MIN_SIDE_PX, MIN_SIDE_PX), _USUAL_HW, (MAX_SIDE_PX, MAX_SIDE_PX)
-        profile = builder.create_optimization_profile()
-        profile.set_shape(image.name, *(shape[:2] + size for size in sizes_hw))
-        config.add_optimization_profile(profile)
+    if any(own not in (-1, side) for own, side in zip(image.shape, shape, strict=True)):
+        raise NightgateError(f"TensorRT cannot run shape {shape}.")
+    # With a free shape, engines are slower, and TensorRT-RTX 1.4 gets some sizes wrong.
+    image.shape = shape
     plan = builder.build_serialized_network(network, config)
     if plan is None:
         raise NightgateError("TensorRT could not build an engine; its log above has the cause.")
     return bytes(plan)
 
 
-def cached_plan(graph: bytes, gpu_name: str, folder: Path) -> bytes:
-    """The plan for this graph, TensorRT version and GPU; built if it is missing or damaged."""
-    trt = import_tensorrt()
-    key = hashlib.sha256(graph)
-    key.update(f"{trt.__name__} {trt.__version__} {gpu_name}".encode())
-    path = folder / f"{key.hexdigest()[:32]}.engine"
-    if path.exists():
-        stored = path.read_bytes()
-        digest, plan = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-        # TensorRT trusts a plan, and can crash on a damaged one.
-        if hashlib.sha256(plan).digest() == digest:
-            return plan
-    log.info("Building a TensorRT engine for %s. On a Jetson this takes minutes.", gpu_name)
-    plan = build_plan(graph)
-    write_atomically(path, hashlib.sha256(plan).digest() + plan)
+def engine_path(graph: bytes, shape: Shape, gpu_name: str, folder: Path) -> Path:
+    """A plan holds only for its graph, shape, TensorRT version and GPU."""
+    trt, key = import_tensorrt(), hashlib.sha256(graph)
+    key.update(f"{shape} {trt.__name__} {trt.__version__} {gpu_name}".encode())
+    return folder / f"{key.hexdigest()[:32]}.engine"
+
+
+def cached_plan(graph: bytes, shape: Shape, path: Path) -> bytes:
+    """Built if it is missing or damaged."""
+    if not (plan := read_checked(path)):
+        log.info("Building a TensorRT engine for %s. On a Jetson this takes minutes.", shape)
+        write_checked(path, plan := build_plan(graph, shape))
     return plan
+
+
+def write_checked(path: Path, data: bytes) -> None:
+    write_atomically(path, hashlib.sha256(data).digest() + data)
+
+
+def read_checked(path: Path) -> bytes | None:
+    """TensorRT trusts what it is given, and can crash on a damaged file."""
+    stored = path.read_bytes() if path.exists() else b""
+    digest, data = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+    return data if hashlib.sha256(data).digest() == digest else None

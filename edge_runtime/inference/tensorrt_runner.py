@@ -1,5 +1,6 @@
-"""The GPU back end: pinned buffers, and one CUDA graph launch per call."""
+"""The GPU back end: an engine per shape, pinned buffers, and one CUDA graph launch per call."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,53 +9,102 @@ import numpy as np
 from edge_runtime.errors import NightgateError
 from edge_runtime.inference.gpu import Gpu, Lane, open_gpu
 from edge_runtime.inference.runner import Call, Runner, Shape
-from edge_runtime.inference.tensorrt_engine import cached_plan, import_tensorrt, tensorrt_logger
+from edge_runtime.inference.tensorrt_engine import (
+    cached_plan,
+    engine_path,
+    import_tensorrt,
+    read_checked,
+    tensorrt_logger,
+    write_checked,
+)
+
+_MAX_LANES = 4
 
 
 class TensorRtRunner(Runner):
+    # Few, since each is an engine, and a Jetson takes a minute to build one.
+    sizes_hw = ((128, 128), (256, 320), (384, 640), (640, 640))
+
     def __init__(self, graph: bytes, engines: Path) -> None:
         """`engines` is the folder that caches what TensorRT builds."""
         super().__init__()
-        trt = import_tensorrt()
-        self._gpu = open_gpu()
-        with self._gpu.active():
-            self._lane = Lane(self._gpu)
-            plan = cached_plan(graph, self._gpu.name, engines)
-            self._runtime = trt.Runtime(tensorrt_logger())
-            self._engine = self._runtime.deserialize_cuda_engine(plan)
-        if self._engine is None:
-            raise NightgateError(
-                f"TensorRT {trt.__version__} cannot load its engine on {self._gpu.name}. "
-                "Check that this release supports the GPU."
-            )
+        import_tensorrt()
+        self._gpu, self._graph, self._engines = open_gpu(), graph, engines
+
+    def run_each(self, batches: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """One face is far too little to fill a GPU, so several run at once, a stream each."""
+        results = []
+        for start in range(0, len(batches), _MAX_LANES):
+            engine = self._call_for(batches[start].shape)
+            assert isinstance(engine, _Engine)
+            results += engine.together(batches[start : start + _MAX_LANES])
+        return results
 
     def _prepare(self, shape: Shape) -> Call:
         with self._gpu.active():
-            return _RecordedCall(self._gpu, self._lane, self._engine, shape)
+            return _Engine(self._gpu, self._graph, shape, self._engines)
 
     def _release(self, call: Call) -> None:
-        assert isinstance(call, _RecordedCall)
+        assert isinstance(call, _Engine)
         with self._gpu.active():
             call.free()
 
-    def close(self) -> None:
-        super().close()
+
+class _Engine:
+    def __init__(self, gpu: Gpu, graph: bytes, shape: Shape, folder: Path) -> None:
+        trt, path = import_tensorrt(), engine_path(graph, shape, gpu.name, folder)
+        self._gpu, self._shape = gpu, shape
+        self._runtime = trt.Runtime(tensorrt_logger())
+        self._engine = self._runtime.deserialize_cuda_engine(cached_plan(graph, shape, path))
+        if self._engine is None:
+            raise NightgateError(
+                f"TensorRT {trt.__version__} cannot load its engine on {gpu.name}. "
+                "Check that this release supports the GPU."
+            )
+        self._config: Any = None
+        if trt.__name__ == "tensorrt_rtx":
+            # It compiles its kernels on the GPU, which takes seconds unless they were kept.
+            self._config = self._engine.create_runtime_config()
+            self._kernels = self._config.create_runtime_cache()
+            kept = read_checked(path.with_suffix(".kernels"))
+            warm = kept and self._kernels.deserialize(kept)
+            self._config.set_runtime_cache(self._kernels)
+        self._calls = [self._new_call()]
+        if self._config and not warm:
+            write_checked(path.with_suffix(".kernels"), bytes(self._kernels.serialize()))
+
+    def __call__(self, batch: np.ndarray) -> np.ndarray:
+        return self.together([batch])[0]
+
+    def together(self, batches: Sequence[np.ndarray]) -> list[np.ndarray]:
         with self._gpu.active():
-            self._engine = None
+            while len(self._calls) < len(batches):
+                self._calls.append(self._new_call())
+            for call, batch in zip(self._calls, batches, strict=False):
+                call.start(batch)
+            return [call.result() for call in self._calls[: len(batches)]]
+
+    def free(self) -> None:
+        while self._calls:
+            self._calls.pop().free()
+        self._config = self._kernels = self._engine = None
+
+    def _new_call(self) -> "_RecordedCall":
+        context = self._engine.create_execution_context(*filter(None, [self._config]))
+        if context is None:
+            raise NightgateError("TensorRT cannot start an engine. Is the GPU out of memory?")
+        return _RecordedCall(self._gpu, self._engine, context, self._shape)
 
 
 class _RecordedCall:
-    """Copy in, run and copy out at one shape. A CUDA graph fixes its context and addresses."""
+    """Copy in, run and copy out. A CUDA graph fixes its context and addresses."""
 
-    def __init__(self, gpu: Gpu, lane: Lane, engine: Any, shape: Shape) -> None:
+    def __init__(self, gpu: Gpu, engine: Any, context: Any, shape: Shape) -> None:
         trt, cuda = import_tensorrt(), gpu.cuda
         names = [engine.get_tensor_name(i) for i in range(engine.num_io_tensors)]
         by_mode = {engine.get_tensor_mode(name): name for name in names}
         source, result = by_mode[trt.TensorIOMode.INPUT], by_mode[trt.TensorIOMode.OUTPUT]
-        self._gpu, self._lane = gpu, lane
-        self._context = _new_context(engine)
-        if not self._context.set_input_shape(source, shape):
-            raise NightgateError(f"TensorRT cannot run shape {shape}.")
+        self._gpu, self._lane, self._context = gpu, Lane(gpu), context
         self._source = cuda.pagelocked_empty(shape, np.float32)
         self._source.fill(0)
         result_shape = tuple(self._context.get_tensor_shape(result))
@@ -64,15 +114,17 @@ class _RecordedCall:
         self._context.set_tensor_address(source, int(self._device_source))
         self._context.set_tensor_address(result, int(self._device_result))
 
-        # The first run at a shape allocates and compiles, which a recording must not.
+        # The first run allocates and compiles, which a recording must not.
         self._enqueue()
-        lane.stream.synchronize()
-        self._launchable = lane.record(self._enqueue)
+        self._lane.stream.synchronize()
+        self._launchable = self._lane.record(self._enqueue)
 
-    def __call__(self, batch: np.ndarray) -> np.ndarray:
+    def start(self, batch: np.ndarray) -> None:
         np.copyto(self._source, batch)
-        with self._gpu.active():
-            self._lane.replay(self._launchable)
+        self._lane.launch(self._launchable)
+
+    def result(self) -> np.ndarray:
+        self._lane.stream.synchronize()
         return np.array(self._result)
 
     def _enqueue(self) -> None:
@@ -87,18 +139,3 @@ class _RecordedCall:
         self._device_source.free()
         self._device_result.free()
         del self._context, self._source, self._result
-
-
-def _new_context(engine: Any) -> Any:
-    trt = import_tensorrt()
-    if trt.__name__ == "tensorrt_rtx":
-        # By default it swaps in faster kernels later, after the CUDA graph has fixed the slow ones.
-        config = engine.create_runtime_config()
-        eager = trt.DynamicShapesKernelSpecializationStrategy.EAGER
-        config.dynamic_shapes_kernel_specialization_strategy = eager
-        context = engine.create_execution_context(config)
-    else:
-        context = engine.create_execution_context()
-    if context is None:
-        raise NightgateError("TensorRT cannot start an engine. Is the GPU out of memory?")
-    return context

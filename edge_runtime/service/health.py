@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from edge_runtime.capture.strobe import thumbnail
+from edge_runtime.picture import Picture
 
 STATES = (
     "ok",
@@ -29,8 +29,8 @@ class PictureHealth:
         self._since: dict[str, float] = {}
         self.frame_sec = -math.inf
 
-    def see(self, grey: np.ndarray, now: float) -> None:
-        small = thumbnail(grey)
+    def see(self, picture: Picture, now: float) -> None:
+        small = picture.thumbnail
         # A covered lens may glow with the LED's light, but it shows no edges.
         edges = np.abs(np.diff(small, 2, axis=1)).max(), np.abs(np.diff(small, 2, axis=0)).max()
         faults = {

@@ -6,7 +6,6 @@ from dataclasses import replace
 from edge_runtime.access.door import Door
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.sources import Source, V4l2Source
-from edge_runtime.capture.strobe import thumbnail
 from edge_runtime.config import Config
 from edge_runtime.errors import NightgateError
 from edge_runtime.faces.quality import feature_tones
@@ -15,13 +14,13 @@ from edge_runtime.hardware.illuminator import Illuminator
 
 
 class Lighting:
-    def __init__(self, config: Config, source: Source, stack: ExitStack) -> None:
+    def __init__(self, config: Config, sources: list[Source], stack: ExitStack) -> None:
         self._illuminator, self._exposure = None, None
         if config.illuminator.mode != "external":
             self._illuminator = stack.enter_context(closing(Illuminator(config.illuminator)))
         if config.camera.control_exposure:
-            if not isinstance(source, V4l2Source):
-                raise NightgateError("camera.control_exposure needs a V4L2 camera.")
+            if len(sources) > 1 or not isinstance(source := sources[0], V4l2Source):
+                raise NightgateError("camera.control_exposure needs a single V4L2 camera.")
             try:
                 self._exposure = stack.enter_context(closing(Exposure(source.device)))
             except OSError as error:
@@ -32,16 +31,16 @@ class Lighting:
     def marked(self, frame: Frame) -> Frame:
         return replace(frame, light=self._illuminator.level) if self._illuminator else frame
 
-    def follow(self, frame: Frame, door: Door) -> None:
-        """After the door has seen `frame`."""
+    def follow(self, frame: Frame, door: Door, awaited: bool) -> None:
+        """After `frame` was seen. `awaited` says that a face has yet to answer the light."""
         if not (self._illuminator or self._exposure):
             return
         level = None
         if door.sightings and door.lit_frame:
             level = float(feature_tones(door.lit_frame.picture, door.sightings[0].face).mean())
         if self._illuminator:
-            self._illuminator.update(frame.time_sec, level, door.awaits_light)
+            self._illuminator.update(frame.time_sec, level, awaited)
         # A change of exposure would blur the answer to the pattern.
-        if self._exposure and not (self._illuminator and door.awaits_light):
-            middle = float(thumbnail(frame.picture.grey)[8:16, 11:21].mean())
+        if self._exposure and not (self._illuminator and awaited):
+            middle = float(frame.picture.thumbnail[8:16, 11:21].mean())
             self._exposure.update(middle if level is None else level)

@@ -1,4 +1,4 @@
-"""A door on a camera: the one process that holds the camera and the outputs."""
+"""A door on its cameras: the one process that holds them and the outputs."""
 
 import logging
 import threading
@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from edge_runtime.access.door import Decision
+from edge_runtime.access.door import Decision, Door
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.sources import Source
 from edge_runtime.errors import NightgateError, StorageUnavailable
@@ -34,7 +34,7 @@ _FIXED_AT_START = ("camera", "door", "illuminator", "osdp", "webhook", "metrics"
 
 
 class LiveDoor:
-    def __init__(self, site: "Site", source: Source, shadow: bool, stack: ExitStack) -> None:
+    def __init__(self, site: "Site", sources: list[Source], shadow: bool, stack: ExitStack) -> None:
         stack.enter_context(
             exclusively(site.folder / RUN / "door.lock", "A door is already running")
         )
@@ -42,16 +42,16 @@ class LiveDoor:
             log.warning("The site's owner did not sign this bundle, so it drives no output.")
             shadow = True
         self.site, self._shadow = site, shadow
-        self.door, self.bundle = site.door(shadow), site.bundle_folder.resolve()
+        self._pictures = [PictureHealth() for _ in sources]
+        self.doors, self.bundle = self._doors_of(site), site.bundle_folder.resolve()
         self.frames, self.timings = 0, Timings()
         self.trial_fault: str | None = None
         self._engine = site  # whose models and rules `door` runs
         self._stepping = threading.Lock()
-        self._picture = PictureHealth()
         self._storage_failed = False
         self._state, self._prompts = "starting", set[str]()
         self._beat_at = self._expired_at = -float("inf")
-        self._lighting = Lighting(site.config, source, stack)
+        self._lighting = Lighting(site.config, sources, stack)
         self.outputs = Outputs(site, stack, armed=not shadow)
         stack.callback(self._retire)
         desk = Desk(self)
@@ -62,6 +62,11 @@ class LiveDoor:
             own = stack.enter_context(type(site)(site.folder))
             stack.enter_context(closing(Member(own, desk.answer)))
 
+    @property
+    def door(self) -> Door:
+        """That of the first camera with a face in view, or else of the first."""
+        return next((door for door in self.doors if door.sightings), self.doors[0])
+
     def step(self, frame: Frame | None) -> Iterator[Decision]:
         """`frame` is None while the camera keeps us waiting."""
         started = time.monotonic()
@@ -69,7 +74,7 @@ class LiveDoor:
             decisions = self._decide(frame and self._lighting.marked(frame), started)
         if frame:
             self.frames += 1
-            self._picture.see(frame.picture.grey, started)
+            self._pictures[frame.camera].see(frame.picture, started)
             self._prompt()
             self.timings.add(spent_sec := time.monotonic() - started)
             if self.outputs.metrics:
@@ -79,7 +84,8 @@ class LiveDoor:
         return iter(decisions)
 
     def health(self) -> dict[str, Any]:
-        state = self._picture.state(time.monotonic())
+        states = (picture.state(time.monotonic()) for picture in self._pictures)
+        state = next((each for each in states if each != "ok"), "ok")
         if state == "ok" and not up_to_date(self.site.database, now := self._engine.clock.now()):
             state = "out_of_date"
         elif state == "ok" and now is None:
@@ -106,24 +112,29 @@ class LiveDoor:
             if not self._shadow and not fresh.trusts_bundle():
                 raise NightgateError("The site's owner did not sign this bundle.")
             fresh.clock = self._engine.clock
-            door = fresh.door(self._shadow)
+            doors = self._doors_of(fresh)
         except BaseException:
             fresh.close()
             raise
         with self._stepping:
             self._retire()
-            self._engine, self.door, self.bundle = fresh, door, bundle.resolve()
+            self._engine, self.doors, self.bundle = fresh, doors, bundle.resolve()
             self.trial_fault = None
+
+    def _doors_of(self, site: "Site") -> list[Door]:
+        first = site.door(self._shadow)
+        return [first, *(first.twin() for _ in self._pictures[1:])]
 
     def _decide(self, frame: Frame | None, now: float) -> list[Decision]:
         decisions: list[Decision] = []
         try:
             if self.trial_fault:
                 return []
-            if frame:
-                decisions = self.door.step(frame)
-            elif now - self._picture.frame_sec > LOST_AFTER_SEC:
-                decisions = self.door.end_attempts()
+            for camera, (door, picture) in enumerate(zip(self.doors, self._pictures, strict=True)):
+                if frame and frame.camera == camera:
+                    decisions += door.step(frame)
+                elif now - picture.frame_sec > LOST_AFTER_SEC:
+                    decisions += door.end_attempts()
         except StorageUnavailable as error:
             # No event, no grant. Attempts go on, so the door is back as soon as the disk is.
             if not self._storage_failed:
@@ -137,7 +148,7 @@ class LiveDoor:
             self._storage_failed = False
             self.outputs.act(made)
         if frame:
-            self._lighting.follow(frame, self.door)
+            self._lighting.follow(frame, self.door, any(door.awaits_light for door in self.doors))
         return decisions
 
     def _prompt(self) -> None:
@@ -165,7 +176,8 @@ class LiveDoor:
                 self._engine.expire_events()
 
     def _retire(self) -> None:
-        with suppress(NightgateError):
-            self.door.end_attempts()
+        for door in self.doors:
+            with suppress(NightgateError):
+                door.end_attempts()
         if self._engine is not self.site:
             self._engine.close()

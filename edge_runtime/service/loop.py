@@ -5,6 +5,8 @@ from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
 from edge_runtime.access.door import Decision
+from edge_runtime.capture.merge import merged
+from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import Source
 from edge_runtime.errors import NightgateError
 
@@ -25,10 +27,13 @@ def replay(site: "Site", source: Source) -> Generator[Decision, None, None]:
             door.end_attempts()  # after a stop or a fault, these attempts still get their events
 
 
-def serve(site: "Site", source: Source, shadow: bool) -> Generator[Decision, None, None]:
+def serve(site: "Site", sources: list[Source], shadow: bool) -> Generator[Decision, None, None]:
     from edge_runtime.service.live import LiveDoor
 
     with ExitStack() as stack:
-        live = LiveDoor(site, source, shadow, stack)
-        for frame in stack.enter_context(closing(site.frames(source))):
+        live = LiveDoor(site, sources, shadow, stack)
+        # The site's camera calibration is of its first.
+        first, bits = site.frames(sources[0]), site.config.camera.bit_depth
+        others = [read_frames(source, bits) for source in sources[1:]]
+        for frame in stack.enter_context(closing(merged([first, *others]) if others else first)):
             yield from live.step(frame)

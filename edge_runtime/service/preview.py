@@ -30,7 +30,7 @@ def preview(frame: Frame, sightings: list[Sighting]) -> dict[str, Any]:
                 "flaw": fault.text if fault else None,
             }
         )
-    height, width = picture.grey.shape
+    height, width = picture.shape
     zoom = min(1, _MAX_SIDE_PX / max(height, width))
     rgb = picture.crop_rgb(zoom * np.eye(2, 3), (round(zoom * width), round(zoom * height)))
     image = _encoded(".jpg", annotated(rgb, sightings, zoom))

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_curve, top_k_accuracy_score
 
-from calibration.metrics import FALSE_ACCEPT_RATES, Scores, fnir_change, interval
+from calibration import tally
+from calibration.metrics import FALSE_ACCEPT_RATES, Scores, fnir_change, interval, separation
 
 
 def random_scores(gap, probes=900, people=150, seed=0):
@@ -12,23 +13,25 @@ def random_scores(gap, probes=900, people=150, seed=0):
     return Scores(matrix, mates)
 
 
-@pytest.mark.parametrize("probes", [200, 900])  # under and over the size where only a tail is kept
+@pytest.mark.parametrize("probes", [200, 900])  # in one block, and in several
 @pytest.mark.parametrize("decimals", [2, 12])  # with ties, and without
 @pytest.mark.parametrize("weighted", [False, True])
-def test_true_accept_rates_are_scikit_learns(probes, decimals, weighted):
+def test_true_accept_rates_are_scikit_learns(probes, decimals, weighted, monkeypatch):
+    monkeypatch.setattr(tally, "_BLOCK_SCORES", 40_000)
     scores = random_scores(0.3, probes)
     scores = Scores(scores.matrix.round(decimals), scores.mates)
-    weights = (
-        np.random.default_rng(1).integers(3, size=probes) * 1.0 if weighted else np.ones(probes)
-    )
+    counts = np.random.default_rng(1).integers(3, size=30) * 1.0 if weighted else None
+    weights = counts[scores.mates] if weighted else np.ones(probes)
     same = (scores.mates[:, None] == np.arange(150)).ravel()
     false, true, _ = roc_curve(
         same, scores.matrix.ravel(), sample_weight=weights.repeat(150), drop_intermediate=False
     )
     for name, rate in FALSE_ACCEPT_RATES.items():
-        assert scores.rates(weights=weights)[name] == pytest.approx(true[false <= rate].max())
+        assert scores.rates(counts=counts)[name] == pytest.approx(true[false <= rate].max())
     if not weighted:
         assert scores.equal_error_rate() == pytest.approx(np.maximum(false, 1 - true).min())
+        flat = scores.matrix.ravel()
+        assert scores.separation() == pytest.approx(separation(flat[same], flat[~same]))
 
 
 def test_cmc_is_scikit_learns():

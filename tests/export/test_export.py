@@ -19,7 +19,6 @@ from edge_runtime.bundle.store import Bundle
 from edge_runtime.capture.frame import Frame
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
-from edge_runtime.inference.tensorrt_engine import build_plan
 from edge_runtime.picture import Picture
 from export.assemble import Order, export_bundle, export_run
 from export.equalize import equalized
@@ -28,6 +27,7 @@ from export.lower import lower
 from export.precision import to_fp16
 from export.probe import activations
 from export.translator import best_of
+from tests.support.bundles import plan_of
 from tests.support.cli import nightgate, traced
 from tests.support.doors import SMALL
 
@@ -73,7 +73,7 @@ def test_every_export_builds_on_tensorrt_and_admits_the_enrolled(
     bundle = exported(translator, precision)
     for role in ("detector", "night_encoder"):
         assert onnx.load_from_string(bundle.graphs[role]).opset_import[0].version == 19
-        assert len(build_plan(bundle.graphs[role])) > len(bundle.graphs[role]) / 8
+        assert len(plan_of(bundle, role)) > len(bundle.graphs[role]) / 8
     assert bundle.signer
     assert "checked on" in bundle.manifest.impostors.night.measured_on
     enrolled.models = Models(bundle)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 from edge_runtime.bundle.manifest import Licence
 from edge_runtime.bundle.signing import sign
+from edge_runtime.inference.tensorrt_engine import build_plan
 from export.owner import owner_key
 
 
@@ -16,3 +17,7 @@ def variant(bundle, folder, key="owner", **changes):
 
 def owner():
     return owner_key().public_key().public_bytes_raw().hex()
+
+
+def plan_of(bundle, role):
+    return build_plan(bundle.graphs[role], bundle.self_test[f"{role}_inputs"].shape[1:])

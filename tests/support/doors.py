@@ -24,7 +24,7 @@ def configure(site, text):
 @contextmanager
 def live_door(site, shadow=False):
     with ExitStack() as stack:
-        yield LiveDoor(site, site.source(), shadow, stack)
+        yield LiveDoor(site, site.sources(), shadow, stack)
 
 
 def feed(live, images):

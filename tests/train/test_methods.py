@@ -15,8 +15,8 @@ from calibration.simulator import head_clip
 from edge_runtime.bundle.graphs import multiply_adds
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.models import Models
-from edge_runtime.inference.tensorrt_engine import build_plan
 from export.assemble import Order, export_run
+from tests.support.bundles import plan_of
 from tests.support.cli import nightgate
 from tests.support.doors import SMALL
 from train import losses
@@ -146,7 +146,7 @@ def test_each_exports_builds_on_tensorrt_and_runs(
     graph = onnx.load_from_string(bundle.graphs["night_encoder"])
     assert ("GridSample" in {node.op_type for node in graph.graph.node}) == (preset == "cfc")
     assert (multiply_adds(graph) < 0.6e9) == (preset == "encoder")
-    assert build_plan(bundle.graphs["night_encoder"])
+    assert plan_of(bundle, "night_encoder")
     assert bool(Subject.of_bundle(bundle).translators) == (preset != "encoder")
     enrolled.models = Models(bundle)
     (made,) = play(enrolled, head_clip(collins, 4, 1, SMALL))

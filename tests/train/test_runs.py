@@ -10,8 +10,8 @@ import torch
 from PIL import Image
 
 from edge_runtime.samples import COLLINS
-from tests.support.cli import COMMAND, nightgate
-from tests.support.doors import eventually
+from scripts.processes import COMMAND, eventually
+from tests.support.cli import nightgate
 from train import checkpoints
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]

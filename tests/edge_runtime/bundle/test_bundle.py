@@ -16,6 +16,7 @@ from edge_runtime.bundle.store import Bundle
 from edge_runtime.bundle.vectors import with_self_test
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
+from edge_runtime.picture import Picture
 from edge_runtime.samples import COLLINS
 from scripts.fetch_test_models import TEST_MODELS
 
@@ -34,7 +35,7 @@ def test_the_detector_finds_what_opencv_does_with_the_published_yunet(models):
     grey = read_photo(COLLINS).grey[:256, 96:352].copy()
     peer = cv2.FaceDetectorYN.create(str(TEST_MODELS / YUNET.file), "", (256, 256))
     (expected,) = peer.detect(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR))[1]
-    (face,) = models.detector._scan(grey, 1)
+    (face,) = models.detector._scan(Picture(grey), 1)
     assert np.abs(face.landmarks_xy.ravel() - expected[4:14]).max() < 0.01
     assert np.abs(face.box_xywh - expected[:4]).max() < 0.01
 

@@ -32,18 +32,28 @@ def test_every_graph_passes_its_self_test_from_any_thread(start, bundle, role):
         assert np.allclose(elsewhere, runner.run(inputs[0].astype(np.float64)), atol=1e-4)
 
 
-def test_more_shapes_than_are_kept_each_give_the_same_result_again(start, bundle):
+def test_more_shapes_than_are_kept_each_give_the_cpus_result_again(start, bundle, monkeypatch):
+    monkeypatch.setattr("edge_runtime.inference.runner._KEPT_SHAPES", 2)
     rng = np.random.default_rng(0)
-    images = [rng.integers(0, 255, (1, 1, 32, 32 * n), np.uint8) for n in range(1, 11)]
+    images = [rng.integers(0, 255, (1, 1, 32, 32 * n), np.uint8) for n in range(1, 4)]
     with start(bundle.graphs["detector"]) as runner:
         first = [runner.run(image) for image in images]
-        assert [result.shape for result in first] == [(1, 21 * n, 16) for n in range(1, 11)]
+        assert [result.shape for result in first] == [(1, 21 * n, 16) for n in range(1, 4)]
         assert np.allclose(runner.run(images[0]), first[0], atol=1e-3)
+    with open_runner(bundle.graphs["detector"]) as cpu:
+        for image, result in zip(images, first, strict=True):
+            assert np.allclose(result, cpu.run(image), atol=0.05)
+
+
+def test_several_at_once_each_get_their_own_result(start, bundle):
+    batches = list(np.random.default_rng(0).integers(0, 255, (6, 1, 1, 128, 128), np.uint8))
+    with start(bundle.graphs["detector"]) as runner:
+        assert np.allclose(runner.run_each(batches), list(map(runner.run, batches)), atol=1e-3)
 
 
 def test_what_is_not_a_graph_is_refused(start):
     with pytest.raises(NightgateError, match="cannot read the graph"):
-        start(b"not a graph")
+        start(b"not a graph").run(np.zeros((1, 1, 32, 32)))
 
 
 def test_tensorrt_agrees_with_the_cpu(gpu, enrolled, bundle, models, collins, hopper, tmp_path):

@@ -103,6 +103,7 @@ def pretend(monkeypatch, tmp_path):
     modes = {"in": trt.TensorIOMode.INPUT, "out": trt.TensorIOMode.OUTPUT}
     engine.get_tensor_mode.side_effect = modes.get
     engine.create_execution_context.return_value = context
+    engine.create_runtime_config().create_runtime_cache().serialize.return_value = b"kernels"
     monkeypatch.setattr(
         trt, "Runtime", lambda _: SimpleNamespace(deserialize_cuda_engine=lambda _: engine)
     )

@@ -280,9 +280,8 @@ def test_health_names_the_cause(night, state):
     glow = np.tile(np.linspace(120, 200, 320), (320, 1))
     for second in range(20):
         scene = {"dark": night[0] // 30, "covered": glow}.get(state, night[0])
-        health.see(
-            (scene + rng.uniform(0, 4 * (state != "frozen"), SMALL)).astype(np.uint8), second
-        )
+        noise = rng.uniform(0, 4 * (state != "frozen"), SMALL)
+        health.see(Picture((scene + noise).astype(np.uint8)), second)
     assert health.state(25 if state == "offline" else 19) == state
 
 

@@ -1,0 +1,41 @@
+"""Decides how much of each frame to search. Most frames show nobody, or the faces of the last."""
+
+import math
+
+import cv2
+import numpy as np
+
+from edge_runtime.capture.frame import Frame
+from edge_runtime.faces.detect import Detector, Face
+
+# The longest wait between two searches of the whole frame.
+_IN_MOTION_SEC, _FOLLOWING_SEC, _STILL_SEC = 0.07, 0.2, 1
+_MOTION_LEVELS = 4  # in any one cell of the thumbnail, which has little of the sensor's noise
+_ALERT_SEC = 0.6  # after a face was lost, since it may be back in the next frame
+
+
+class Lookout:
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
+        self._faces: list[Face] = []
+        self._searched: np.ndarray | None = None
+        self._searched_sec = self._seen_sec = -math.inf
+
+    def faces(self, frame: Frame) -> list[Face]:
+        """Those of the last frame are followed by a close look alone, while that finds them all."""
+        picture, now = frame.picture, frame.time_sec
+        waited_sec = abs(now - self._searched_sec)
+        if self._faces and waited_sec < _FOLLOWING_SEC:
+            followed = self._detector.follow(picture, self._faces)
+            if len(followed) == len(self._faces):
+                self._faces, self._seen_sec = followed, now
+                return followed
+        elif now - self._seen_sec > _ALERT_SEC and self._searched is not None:
+            moved = cv2.norm(picture.thumbnail, self._searched, cv2.NORM_INF) >= _MOTION_LEVELS
+            if waited_sec < (_IN_MOTION_SEC if moved else _STILL_SEC):
+                self._faces = []
+                return []
+        self._faces = self._detector.detect(picture)
+        self._searched, self._searched_sec = picture.thumbnail, now
+        self._seen_sec = now if self._faces else self._seen_sec
+        return self._faces
