@@ -1,5 +1,6 @@
 """An image as cameras deliver it: brightness at full size, colour apart and optional."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -52,7 +53,9 @@ class Picture:
             rows, columns = (max(side // step, 1) for side in self.shape)
             whole = plane[: rows * step, : columns * step]
             plane = cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
-        return self._full_range(cv2.resize(plane, size_wh))
+        return self._full_range(
+            plane if plane.shape == size_wh[::-1] else cv2.resize(plane, size_wh)
+        )
 
     @classmethod
     def from_array(cls, image: np.ndarray) -> "Picture":
@@ -111,14 +114,14 @@ def _enlargement(step_x: float, step_y: float, left: int = 0, top: int = 0) -> n
 
 def _warp(plane: np.ndarray, to_crop: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     # Bilinear sampling aliases when it skips pixels, so a large face is box-filtered first.
-    step = round(1 / np.hypot(to_crop[0, 0], to_crop[0, 1]))
+    step = round(1 / math.hypot(to_crop[0, 0], to_crop[0, 1]))
     if step > 1:
-        width, height = size_wh
-        corners = np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
-        covered = cv2.invertAffineTransform(to_crop) @ corners
-        left, top = np.maximum(covered.min(axis=1) - step, 0).astype(int)
-        right, bottom = np.minimum(covered.max(axis=1) + 2 * step, plane.shape[::-1]).astype(int)
-        columns, rows = (right - left) // step, (bottom - top) // step
+        (a, b, x), (c, d, y) = cv2.invertAffineTransform(to_crop).tolist()
+        corners = [(u, v) for u in (0, size_wh[0]) for v in (0, size_wh[1])]
+        xs, ys = [a * u + b * v + x for u, v in corners], [c * u + d * v + y for u, v in corners]
+        left, top = (int(max(min(each) - step, 0)) for each in (xs, ys))
+        columns = (int(min(max(xs) + 2 * step, plane.shape[1])) - left) // step
+        rows = (int(min(max(ys) + 2 * step, plane.shape[0])) - top) // step
         if columns > 0 and rows > 0:
             region = plane[top : top + rows * step, left : left + columns * step]
             plane = cv2.resize(region, (columns, rows), interpolation=cv2.INTER_AREA)

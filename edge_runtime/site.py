@@ -10,7 +10,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
@@ -169,12 +168,12 @@ class Site:
     def enroller(self) -> Enroller:
         return Enroller(self.models, self.people, self.matcher)
 
-    def identify(self, image: PathLike | BinaryIO | np.ndarray) -> list[Identification]:
+    def identify(self, image: PathLike | np.ndarray | Picture) -> list[Identification]:
         """Every face in a file or a uint8 grey or RGB array, largest first. Opens no door."""
         if isinstance(image, np.ndarray):
             picture = Picture.from_array(image)
         else:
-            picture = read_photo(Path(image) if isinstance(image, str | os.PathLike) else image)
+            picture = image if isinstance(image, Picture) else read_photo(Path(image))
         models = self.models
         faces = models.detector.detect(picture, thorough=True)
         matches = {i: Match(reason) for i, x in enumerate(faces) if (reason := flaw(picture, x))}

@@ -4,7 +4,7 @@ INT8 gives a whole tensor one scale, which its widest channel sets. A ReLU or PR
 positive factor, so a channel can be shrunk where it is made and grown again where it is used.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,7 +23,7 @@ def equalized(model: onnx.ModelProto, batches: Sequence[np.ndarray]) -> onnx.Mod
     if not links:
         return model
     peaks: dict[str, np.ndarray] = {}
-    names = [user.input[0] for pairs in links for _, user in pairs]
+    names = [user.input[0] for _, user in links]
     for values in activations(model, names, batches):
         for name, value in values.items():
             peaks[name] = np.maximum(peaks.get(name, 0), np.abs(value).max((0, 2, 3)))
@@ -33,9 +33,8 @@ def equalized(model: onnx.ModelProto, batches: Sequence[np.ndarray]) -> onnx.Mod
         scaled = np.moveaxis(array, -1, axis).astype(np.float32)
         tensors[name].CopyFrom(numpy_helper.from_array(scaled, name))
 
-    for pairs in links:
-        maker, user = pairs[0]
-        peak = np.max([peaks[each.input[0]] for _, each in pairs], axis=0)
+    for maker, user in links:
+        peak = peaks[user.input[0]]
         peak = np.maximum(peak, _MIN_RANGE_SHARE * peak.max() + 1e-9)
         weight = numpy_helper.to_array(tensors[user.input[1]])
         # A depthwise kernel has its own scale, so it takes any factor for free. A dense one pays
@@ -52,14 +51,14 @@ def equalized(model: onnx.ModelProto, batches: Sequence[np.ndarray]) -> onnx.Mod
     return model
 
 
-def _links(graph: onnx.GraphProto) -> list[list[tuple[onnx.NodeProto, onnx.NodeProto]]]:
-    """Pairs of convolutions with nothing else between or beside them, grouped by shared weights."""
+def _links(graph: onnx.GraphProto) -> list[tuple[onnx.NodeProto, onnx.NodeProto]]:
+    """Pairs of convolutions with nothing else between or beside them, and weights of their own."""
     shapes = {tensor.name: tensor.dims for tensor in graph.initializer}
     readers = defaultdict(list)
     for node in graph.node:
         for name in node.input:
             readers[name].append(node)
-    groups = defaultdict(list)
+    links = []
     for maker in graph.node:
         after = readers[maker.output[0]]
         if len(after) == 1 and after[0].op_type in ("Relu", "PRelu"):
@@ -67,9 +66,8 @@ def _links(graph: onnx.GraphProto) -> list[list[tuple[onnx.NodeProto, onnx.NodeP
         if len(after) != 1 or not maker.op_type == after[0].op_type == "Conv":
             continue
         weights = (*maker.input[1:], after[0].input[1])
-        if all(name in shapes for name in weights):
+        if all(name in shapes and len(readers[name]) == 1 for name in weights):
             channels, (outputs, inputs, *_) = shapes[weights[0]][0], shapes[weights[-1]]
             if inputs == channels or (outputs, inputs) == (channels, 1):
-                groups[weights].append((maker, after[0]))
-    uses = Counter(name for node in graph.node for name in node.input)
-    return [pairs for names, pairs in groups.items() if all(uses[x] == len(pairs) for x in names)]
+                links.append((maker, after[0]))
+    return links

@@ -63,28 +63,23 @@ def to_int8(
         outputs = _outputs(_without_qdq(quantized, in_float), trials)
         return float(np.mean(list(map(error, outputs, expected))))
 
-    def finished(in_float: Collection[str], kept: list[str]) -> Lowered:
+    def finished(in_float: list[str]) -> Lowered:
         mixed = _halved(_without_qdq(quantized, in_float), _too_large(model, batches))
-        return Lowered(mixed.SerializeToString(), kept)
+        return Lowered(mixed.SerializeToString(), in_float)
 
     if measured(()) <= budget:
-        return finished((), [])
-    layers = _layer_groups(model)
-    alone = {
-        name: measured({n for k, v in layers.items() if k != name for n in v}) for name in layers
-    }
+        return finished([])
+    layers = [node.name for node in _weighted(model)]
+    alone = {name: measured({*layers} - {name}) for name in layers}
     worst_first = sorted(alone, key=lambda name: -np.nan_to_num(alone[name], nan=np.inf))
     # Errors add up, roughly, which gives the search its first guess. Past half, little is gained
     # by INT8, and the accuracy gate has the last word.
     count, most = 0, len(layers) // 2
     while count < most and sum(alone[name] for name in worst_first[count:]) > 1.5 * budget:
         count += 1
-    while True:
-        in_float = {node for name in worst_first[:count] for node in layers[name]}
-        if count >= most or measured(in_float) <= budget:
-            break
+    while count < most and not measured(worst_first[:count]) <= budget:
         count += 1
-    return finished(in_float, worst_first[:count])
+    return finished(worst_first[:count])
 
 
 def layers_at_fault(graph: bytes, batches: Sequence[np.ndarray], count: int = 3) -> list[str]:
@@ -116,14 +111,6 @@ def _named(model: onnx.ModelProto) -> onnx.ModelProto:
     for node in model.graph.node:
         node.name = node.output[0]
     return model
-
-
-def _layer_groups(model: onnx.ModelProto) -> dict[str, list[str]]:
-    """Nodes that share weights count as one layer, named after the first."""
-    by_weight: dict[str, list[str]] = {}
-    for node in _weighted(model):
-        by_weight.setdefault(node.input[1], []).append(node.name)
-    return {nodes[0]: nodes for nodes in by_weight.values()}
 
 
 def _weighted(model: onnx.ModelProto) -> list[onnx.NodeProto]:

@@ -17,7 +17,7 @@ def identify(
 ) -> None:
     """Say who is in still images, one line a face. Never opens a door."""
     from edge_runtime import NightgateError, Site
-    from edge_runtime.faces.photos import UnreadableImage, files_under
+    from edge_runtime.faces.photos import UnreadableImage, files_under, read_ahead
     from edge_runtime.reasons import Reason
     from edge_runtime.site import Identification
 
@@ -26,9 +26,9 @@ def identify(
         raise NightgateError(f"There are no files in {images[0]}.")
     failed = False
     with Site(site) as opened:
-        for file in files:
+        for file, read in zip(files, read_ahead(files), strict=True):
             try:
-                faces = opened.identify(file) or [Identification(Reason.NO_FACE)]
+                faces = opened.identify(read.result()) or [Identification(Reason.NO_FACE)]
             except UnreadableImage as error:
                 note(f"Error: cannot read {file}: {error}.")
                 faces, failed = [Identification(Reason.UNREADABLE)], True

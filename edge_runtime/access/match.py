@@ -1,6 +1,7 @@
 """One search of the gallery."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,15 +28,17 @@ class Matcher:
         self.index = index
         self.impostors = impostors
         self._fpir = fpir
+        self._thresholds = lru_cache(4)(self._work_out)
 
     def thresholds(self, colour: bool, tries: float = 1) -> np.ndarray:
         """Per row of the index, for a probe in colour or in grey. Infinite where unmeasured."""
+        return self._thresholds(colour, tries, self.index.directory.sequence)
+
+    def _work_out(self, colour: bool, tries: float, _as_of: int) -> np.ndarray:
         known, comparisons = self.impostors, len(self.index) * tries
         pair = (known.day, known.day) if colour else (known.night, known.mono)
-        levels = [np.float32(threshold(x, self._fpir, comparisons) if x else np.inf) for x in pair]
-        if (rows := self.index.colour).all():  # as in most galleries
-            return np.broadcast_to(levels[0], len(rows))
-        return np.where(rows, levels[0], levels[1])
+        levels = (np.float32(threshold(x, self._fpir, comparisons) if x else np.inf) for x in pair)
+        return np.where(self.index.colour, *levels)
 
     def verifies(self, score: float) -> bool:
         """Whether two photos that are said to be of one person score as if they were."""

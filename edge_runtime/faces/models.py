@@ -31,8 +31,7 @@ class Models:
                 precision = self.manifest.precision[role]
                 # Rounding barely moves an embedding, but it shifts landmarks and Fourier phases.
                 delicate = role == "detector" or (role == "night_encoder" and self.heavy)
-                bfloat16 = precision != "int8" and not delicate
-                runner = opened.enter_context(opener(bundle.graphs[role], bfloat16))
+                runner = opened.enter_context(opener(bundle.graphs[role], not delicate))
                 inputs, outputs = (bundle.self_test[f"{role}_{x}"] for x in ("inputs", "outputs"))
                 self_test(role, runner, inputs, outputs, precision)
                 return runner

@@ -62,7 +62,9 @@ def _decode(image: Image.Image, enough_px: int | None) -> Picture:
     return Picture.from_array(np.asarray(image.convert("L" if image.mode == "L" else "RGB")))
 
 
-def read_ahead(files: Iterable[Path], enough_px: int | None = None) -> Iterator[Future[Picture]]:
+def read_ahead(
+    files: Iterable[Path | BinaryIO], enough_px: int | None = None
+) -> Iterator[Future[Picture]]:
     """Decodes the next few on other cores, which is most of the work for a large photo."""
     cores = min(len(os.sched_getaffinity(0)), _MAX_READERS)
     with ThreadPoolExecutor(cores) as pool:

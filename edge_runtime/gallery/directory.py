@@ -13,7 +13,7 @@ class Directory:
         self.by_id: dict[str, Person] = {}
         self._by_name: dict[str, Person] = {}
         self._people = people
-        self._sequence = 0
+        self.sequence = 0  # of the last change taken in
 
     def named(self, name: str) -> Person | None:
         return self._by_name.get(name_key(name))
@@ -24,7 +24,7 @@ class Directory:
 
     def follow(self, space: str | None = None) -> Iterator[Record]:
         """Takes in each change as it is iterated. One short query when there is none."""
-        while records := self._people.since(self._sequence, space, _PAGE):
+        while records := self._people.since(self.sequence, space, _PAGE):
             for record in records:
                 yield record
                 self._take(record)
@@ -39,4 +39,4 @@ class Directory:
             del self._by_name[name_key(old.name)]
         if person := record.person:
             self.by_id[person.id] = self._by_name[name_key(person.name)] = person
-        self._sequence = record.sequence
+        self.sequence = record.sequence

@@ -54,6 +54,8 @@ class OpenVinoRunner(Runner):
             raise NightgateError(f"OpenVINO cannot read the graph: {_cause(error)}") from error
 
     def _prepare(self, shape: Shape) -> Call:
+        if self._model is None:
+            raise NightgateError(f"OpenVINO cannot run shape {shape}: the graph has another.")
         try:
             model = self._model.clone()
             model.reshape(list(shape))
@@ -62,6 +64,8 @@ class OpenVinoRunner(Runner):
             request = _core().compile_model(model, "CPU", settings).create_infer_request()
         except RuntimeError as error:
             raise NightgateError(f"OpenVINO cannot run shape {shape}: {_cause(error)}") from error
+        if not self._model.is_dynamic():
+            self._model = None  # its weights are a tenth of a door's memory
         source = request.get_input_tensor().data
 
         def call(batch: np.ndarray) -> np.ndarray:

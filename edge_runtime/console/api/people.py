@@ -9,7 +9,9 @@ from edge_runtime.console.api.body import Body
 from edge_runtime.console.guard import UPLOAD, Caller, Calling, router
 from edge_runtime.enrolment import roster
 from edge_runtime.enrolment.enrol import Enrolment
+from edge_runtime.enrolment.portrait import ENOUGH_PX
 from edge_runtime.errors import NotFound
+from edge_runtime.faces.photos import read_ahead, read_photo
 from edge_runtime.gallery.people import UnknownPerson
 from edge_runtime.gallery.person import Person
 from edge_runtime.site import Identification
@@ -120,16 +122,19 @@ def enrol(
 ) -> Enrolment:
     """Adds a photo, and the person if the name is new. A refusal is a result, not an error."""
     given = {"groups": groups, "valid_until": valid_until, "consent_date": consent_date}
+    profile = {key: value for key, value in given.items() if value}
+    [read] = read_ahead([photo.file], ENOUGH_PX)  # while another request has the models
     with caller.office.with_models(caller.author) as site:
-        result = site.enroller().enrol(name, photo.file, {k: x for k, x in given.items() if x})
+        result = site.enroller().enrol(name, photo.file, profile, read=read)
     return replace(result, file=photo.filename)
 
 
 @admin.post("/identifications", openapi_extra=UPLOAD)
 def identify(image: UploadFile, caller: Calling) -> list[Identification]:
     """Every face, largest first. It opens no door."""
+    picture = read_photo(image.file)
     with caller.office.with_models(caller.author) as site:
-        return site.identify(image.file)
+        return site.identify(picture)
 
 
 @admin.post("/roster", openapi_extra=UPLOAD)
