@@ -31,9 +31,9 @@ def frontalisation(run: Run, trial: Trial) -> None:
 def other_night(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Shares no code with the simulator: the red channel, equalised, small, noisy, compressed."""
     grey = cv2.createCLAHE(rng.uniform(1, 3), (3, 3)).apply(cv2.medianBlur(rgb[..., 0].copy(), 5))
-    scale = rng.uniform(0.25, 0.45)
+    scale = rng.uniform(0.18, 0.3)
     small = cv2.resize(grey, None, None, scale, scale, cv2.INTER_AREA) / 255
-    lit = 220 * small ** rng.uniform(0.3, 0.6) + rng.normal(0, rng.uniform(3, 8), small.shape)
+    lit = 220 * small ** rng.uniform(0.3, 0.6) + rng.normal(0, rng.uniform(5, 11), small.shape)
     quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(30, 70))]
     return cv2.imencode(".jpg", lit.clip(0, 255).astype(np.uint8), quality)[1]
 
@@ -47,7 +47,10 @@ def unseen_simulation(run: Run, trial: Trial) -> None:
             probes.append(Sample(file, probe.person, nir=True))
         for row, scores in run.subject().scores(Trial(trial.gallery, probes)).items():
             rejected = 1 - scores.rates()["tar_0.1%"]
-            print(f"Another simulated night, {row}: {rejected:.2%} refused at 0.1% false accepts")
+            print(
+                f"Another simulated night, {row}: {rejected:.2%} refused at 0.1% false accepts, "
+                f"d' {scores.separation():.2f}"
+            )
 
 
 if __name__ == "__main__":

@@ -67,3 +67,9 @@ def wavelet(low_logits: Tensor, high_logits: Tensor | None = None) -> Tensor:
 def squared_distance(embeddings: Tensor, targets: Tensor) -> Tensor:
     """CFC's eq. 6."""
     return (embeddings - targets).square().sum(1).mean()
+
+
+def likeness(embeddings: Tensor, own: Tensor, people: Tensor) -> Tensor:
+    """The mean squared cosine to `people`, counting 0 for each embedding's `own` among them."""
+    to_others = (embeddings @ people.T).square().sum(1) - (embeddings * own).sum(1).square()
+    return to_others.mean() / len(people)

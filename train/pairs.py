@@ -53,6 +53,7 @@ class Pairs:
         for own in rows.values():
             mean = self._embeddings[:, own].mean((0, 1))
             self._means[:, own] = mean / mean.norm()
+        self.people = self._means[0, [own[0] for own in rows.values()]]
 
     def draw(self, count: int, rng: np.random.Generator) -> Batch:
         """At random, and half of them mirrored."""

@@ -27,10 +27,12 @@ class Settings:
     unwrap: bool = False  # CFC lays the input out in UV space before it encodes it
     wavelet: bool = True
 
-    tuned_layers: int = 9  # of the night encoder
+    tuned_layers: int = 15  # of the night encoder
+    kept_share: float = 0.5  # of the change to their weights, once training is over
     quantization_aware: bool = False
     person_weight: float = 4  # of the person's mean embedding in its target, beside the photo's
     distil_weight: float = 1
+    stranger_weight: float = 3
 
     logistic_weight: float = 1
     cycle_weight: float = 10
@@ -110,9 +112,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "encoder": {
         "method": "encoder",
         "style_weight": 0,
-        "learning_rate": 0.006,
+        "learning_rate": 0.003,
         "decay": True,
-        "micro_batch": 16,
     },
     "pretrain": {"method": "pretrain", "augment": True, "learning_rate": 0.0025, "kimg": 5000},
 }
@@ -146,10 +147,9 @@ def resolve(preset: str, size: int = 256, changes: Sequence[str] = ()) -> Settin
     values: dict[str, Any] = {"resolution": size} | PRESETS[preset] | SIZES[size]
     if size < 256:
         values["student_kimg"] = 2 * values["kimg"]
-    if (
-        preset == "encoder"
-    ):  # it costs no more than the recogniser already, and takes that one's crops
-        values |= {"student_kimg": 0, "resolution": min(size, 64)}
+    # It costs no more than the recogniser already, and takes that one's crops.
+    if preset == "encoder":
+        values |= {"student_kimg": 0, "resolution": min(size, 64), "batch": 16, "micro_batch": 16}
     settings = Settings(**values | dict(map(_parse, changes)))
     if settings.layers < 3 or settings.channel_base < size or not settings.kimg:
         raise NightgateError(

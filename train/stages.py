@@ -74,7 +74,8 @@ def train_fold(
 
     def finish(stage: str, settings: Settings, teacher: nn.Module | None) -> None:
         torch.manual_seed(settings.seed)
-        method = METHODS[settings.method](settings, Parts(run.side_px, recogniser, vgg, teacher))
+        parts = Parts(run.side_px, recogniser, vgg, teacher, pairs.people)
+        method = METHODS[settings.method](settings, parts)
         if plan.init and isinstance(method, CsGan):
             start_from(
                 plan.init / "full" / BEST if plan.init.is_dir() else plan.init, method.generators

@@ -97,6 +97,12 @@ def test_each_term_reaches_its_networks_and_no_others(bundle, vgg, preset, chang
     assert not list(method.frozen.parameters())
 
 
+def test_likeness_counts_everyone_but_the_person():
+    people = torch.eye(3)
+    embeddings = torch.tensor([[0.8, 0.6, 0], [0, 1.0, 0]])
+    assert losses.likeness(embeddings, people[:2], people) == pytest.approx(0.36 / 3 / 2)
+
+
 def test_augmentation_follows_the_discriminators_confidence():
     augment, images = Augment(step=0.5), torch.rand(64, 3, 8, 8)
     assert torch.allclose(augment(images), images, atol=1e-5)

@@ -20,19 +20,20 @@ class NightEncoder(nn.Module):
     def __init__(self, settings: Settings, parts: Parts) -> None:
         super().__init__()
         self._recogniser = lambda: parts.recogniser  # so that it is not stored, copied or trained
-        self._quantized = settings.quantization_aware
+        self._quantized, self._kept = settings.quantization_aware, settings.kept_share
         self._names = parts.recogniser.first_weights(settings.tuned_layers)
         weights = map(parts.recogniser.weight, self._names)
         self.changes = nn.ParameterList(torch.zeros_like(weight) for weight in weights)
 
     def weights(self) -> dict[str, Tensor]:
         """By their names in the ONNX graph."""
-        tuned = {}
+        # Part of the way from the old weights to the new holds up best on other cameras.
+        tuned, share = {}, 1 if self.training else self._kept
         for name, change in zip(self._names, self.changes, strict=True):
             weight = self._recogniser().weight(name).to(change.device)
             # In units of each filter's own size: folded batch norms leave sizes far apart.
             axes = tuple(range(1, weight.ndim)) or (0,)
-            tuned[name] = weight + change * weight.square().mean(axes, keepdim=True).sqrt()
+            tuned[name] = weight + share * change * weight.square().mean(axes, keepdim=True).sqrt()
         return tuned
 
     def forward(self, grey: Tensor) -> Tensor:
@@ -50,15 +51,29 @@ def _rounded(x: Tensor, axis: int) -> Tensor:
 
 
 def other_cameras(nir: Tensor) -> Tensor:
-    """Random tone curves, softness and noise, so that it does not learn one camera or simulator."""
+    """Random tones, shading, glare, softness and noise, so that it does not learn one camera."""
+    side = nir.shape[-1]
 
-    def each(low: float, high: float) -> Tensor:
-        return torch.empty(len(nir), 1, 1, 1, device=nir.device).uniform_(low, high)
+    def each(low: float, high: float, cells: int = 1) -> Tensor:
+        values = torch.empty(len(nir), 1, cells, cells, device=nir.device).uniform_(low, high)
+        return F.interpolate(values, side, mode="bicubic") if cells > 1 else values
 
     tones = ((nir + 1) / 2).clamp_min(1e-3) ** each(-0.5, 0.6).exp() * each(0.6, 1.15)
+    tones = tones * (each(-1, 1, cells=4) * each(0, 0.3)).exp()
+    tones = tones + (each(0, 1, cells=16) - 1).clamp_min(0) * each(0, 6)  # bicubic overshoots
     soft = F.avg_pool2d(tones, 3, 1, 1, count_include_pad=False)
     tones = tones + each(-0.5, 1) * (soft - tones)
-    return 2 * (tones + each(0, 1) ** 2 * 0.04 * torch.randn_like(tones)).clamp(0, 1) - 1
+    # Noise comes at the sensor's own resolution, which is lower for a far face.
+    sensor_px = int(side * torch.empty(()).uniform_(0.57, 1))
+    tones = F.interpolate(tones, sensor_px, mode="bilinear", antialias=True)
+    tones = tones + each(0, 1) ** 2 * 0.06 * torch.randn_like(tones)
+    return 2 * F.interpolate(tones, side, mode="bilinear").clamp(0, 1) - 1
+
+
+def other_spectra(vis: Tensor) -> Tensor:
+    """Colour photos in grey, each by its own mix of the channels."""
+    mix = torch.rand(len(vis), 3, 1, 1, device=vis.device) ** 3 + 1e-3
+    return (vis * mix / mix.sum(1, keepdim=True)).sum(1, keepdim=True)
 
 
 class TuneEncoder(Method):
@@ -70,25 +85,30 @@ class TuneEncoder(Method):
         return NightEncoder(settings, parts)
 
     def __init__(self, settings: Settings, parts: Parts) -> None:
-        self._settings = settings
+        assert parts.people is not None
+        self._settings, self._people = settings, parts.people
         self.learners = nn.ModuleDict({"generator": self.translator(settings, parts)})
         self.frozen = nn.ModuleDict(
             {"recogniser": parts.recogniser, "teacher": parts.teacher or nn.Identity()}
         )
 
     def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Losses]]:
-        nir, teacher, few = batch.nir, self.frozen["teacher"], -(-len(batch.nir) // 4)
+        nir, teacher = batch.nir, self.frozen["teacher"]
         if isinstance(teacher, TwoWay) and step % 2:
             with torch.no_grad():
                 drawn = teacher.to_nir(batch.vis).clamp(-1, 1)
                 nir = Resize(drawn.shape[-1], nir.shape[-1]).to(nir.device)(drawn).float()
-        # Self-distillation: a colour photo, made grey, must still land where the photo does.
-        grey = batch.vis[:few].mean(1, keepdim=True)
-        embeddings = self.learners["generator"](other_cameras(torch.cat([nir, grey])))
-        target = batch.vis_embedding + self._settings.person_weight * batch.person_embedding
-        drift = losses.identity(embeddings[len(nir) :], batch.vis_embedding[:few])
-        terms = {"identity": losses.identity(embeddings[: len(nir)], target)}
-        yield "generator", terms | {"distil": self._settings.distil_weight * drift}
+        # Self-distillation: a colour photo, made grey, must still land where its person does.
+        faces = other_cameras(torch.cat([nir, other_spectra(batch.vis)]))
+        night, day = self.learners["generator"](faces).chunk(2)
+        terms = {"identity": self._astray(night, batch), "distil": self._astray(day, batch)}
+        yield "generator", terms | {"distil": self._settings.distil_weight * terms["distil"]}
+
+    def _astray(self, embeddings: Tensor, batch: Batch) -> Tensor:
+        settings, own = self._settings, batch.person_embedding
+        missed = losses.identity(embeddings, batch.vis_embedding + settings.person_weight * own)
+        # That alone draws an unclear face towards the average face, which resembles everyone.
+        return missed + settings.stranger_weight * losses.likeness(embeddings, own, self._people)
 
     def preview(self, generator: nn.Module, batch: Batch) -> list[Tensor]:
         return [batch.nir, batch.vis]

@@ -28,6 +28,7 @@ class Parts:
     recogniser: Recogniser
     vgg: nn.Module | None = None
     teacher: nn.Module | None = None
+    people: Tensor | None = None  # the mean embedding of each training person
 
 
 class Method(ABC):
