@@ -5,7 +5,7 @@ PINS = requirements/$(shell $(PYTHON) -c "import sys; print('py310' if sys.versi
 INSTALL = $(BIN)/pip install --quiet --constraint $(PINS)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: setup dev demo test test-gpu lint walkthrough soak casia
+.PHONY: setup dev demo test test-gpu lint walkthrough soak casia bench
 
 setup: .venv/.door
 	@$(BIN)/python -m scripts.fetch_test_models
@@ -16,7 +16,7 @@ demo: setup
 	$(BIN)/python -m scripts.demo
 
 test: dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 walkthrough: dev
 	$(BIN)/python -m scripts.walkthrough
@@ -24,6 +24,11 @@ walkthrough: dev
 # The long forms of the endurance tests.
 soak: dev
 	$(BIN)/pytest --soak -s tests/edge_runtime/service/test_endurance.py
+
+# The CPU figures of docs/performance.md. RUN names a run whose student is timed too.
+bench: dev
+	$(BIN)/python -m benchmarks.speed $(RUN)
+	for each in door gallery evaluation console fleet; do $(BIN)/python -m benchmarks.$$each || exit; done
 
 # The ten-fold protocol of CASIA NIR-VIS 2.0, on a GPU: make casia DATA=/path/to/NIR-VIS-2.0
 casia: dev
@@ -34,6 +39,7 @@ casia: dev
 test-gpu: dev
 	$(INSTALL) --editable '.[cuda]'
 	$(BIN)/pytest --gpu tests/edge_runtime/inference
+	$(BIN)/python -m benchmarks.gpu
 
 lint: dev
 	$(BIN)/ruff check .
@@ -46,7 +52,7 @@ lint: dev
 	scripts/system_packages.sh
 	$(PYTHON) -m venv $(if $(findstring tegra,$(shell uname -r)),--system-site-packages) .venv
 	$(INSTALL) --upgrade pip
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[console]'
 	@touch $@
 
 .venv/.dev: .venv/.door

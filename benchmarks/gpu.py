@@ -14,10 +14,8 @@ from calibration.frames import Shot
 from calibration.simulator import head_clip, head_frame
 from edge_runtime import Site
 from edge_runtime.bundle.default import default_bundle
-from edge_runtime.faces.quality import flaw
 from edge_runtime.inference.gpu import open_gpu
 from edge_runtime.inference.tensorrt_engine import build_plan, import_tensorrt, tensorrt_logger
-from edge_runtime.picture import Picture
 from edge_runtime.samples import COLLINS, HOPPER
 from export.lower import lower
 from export.precision import to_fp16
@@ -56,17 +54,7 @@ def plain_loop(site: Site, bgr: np.ndarray) -> peers.Embed:
 
 
 def compare(site: Site, grey: list[np.ndarray]) -> None:
-    models, bgr = site.models, [cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) for frame in grey]
-    faces = models.detector.detect(Picture(grey[0]))
-
-    def followed(frame: np.ndarray) -> str | None:
-        """As the door does in four frames of five."""
-        faces[:] = models.detector.follow(picture := Picture(frame), faces)
-        if flaw(picture, faces[0]):
-            return None
-        person = site.matcher.match(models.embed(picture, faces[0], False), False).person
-        return person.name if person else None
-
+    bgr = [cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) for frame in grey]
     photos = {
         name: cv2.resize(np.asarray(cv2.imread(str(file))), (480, 480))
         for name, file in (("Collins", COLLINS), ("Hopper", HOPPER))
@@ -75,7 +63,6 @@ def compare(site: Site, grey: list[np.ndarray]) -> None:
     with open_gpu().active():
         contenders = {
             "Site.identify": (first_person(site), grey),
-            "a face that is being followed": (followed, grey),
             "plain TensorRT": (peers.searching(plain_loop(site, bgr[0]), photos), bgr),
         }
         race("640x480", contenders, ["Collins"] * len(grey), 20)

@@ -16,7 +16,15 @@ from edge_runtime.site import Site
 _APT = f"Run: sudo apt install {APT_PACKAGES}"
 # What a feature needs: one element from each group.
 _ELEMENTS = {
-    "video files": ["filesrc", "decodebin", "videoconvert", "videoflip", "appsink", "qtdemux"],
+    "video files": [
+        "filesrc",
+        "decodebin",
+        "videoconvert",
+        "videoscale",
+        "videoflip",
+        "appsink",
+        "qtdemux",
+    ],
     "V4L2 cameras": ["v4l2src", "jpegdec"],
     "RTSP H.264": ["rtspsrc", "rtph264depay", "h264parse", "nvv4l2decoder avdec_h264 openh264dec"],
     "RTSP H.265": ["rtspsrc", "rtph265depay", "h265parse", "nvv4l2decoder avdec_h265 libde265dec"],

@@ -1,4 +1,4 @@
-"""A site folder, opened. This is the Python API; see docs/python.md."""
+"""A site folder, opened. This is the Python API; see docs/reference.md."""
 
 import copy
 import ctypes

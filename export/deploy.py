@@ -127,7 +127,7 @@ class Deployment:
 
     def _install(self, host: Host, release: str, jetson: bool) -> None:
         """Beside the release that is running."""
-        wheel = shlex.quote(f"{release}/wheels/{self._wheel.name}[links{',cuda' * jetson}]")
+        wheel = shlex.quote(f"{release}/wheels/{self._wheel.name}[links,console{',cuda' * jetson}]")
         script = f"""cd; rm -rf {release}; mkdir -p {release}/wheels; tar -xf - -C {release}/wheels
             python3 -m venv --system-site-packages {release}
             export PATH=$PATH:/usr/local/cuda/bin

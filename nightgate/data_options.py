@@ -15,6 +15,12 @@ Split = Annotated[
     str, typer.Option(help="Training, validation and test people of a plain folder, in proportion.")
 ]
 Exclude = Annotated[str, typer.Option(help="Leave out files whose names match, as in '*profile*'.")]
+Data = Annotated[Path, typer.Argument(help="A data set, or a folder of photos per person.")]
+Size = Annotated[int, typer.Option(help="256, or the reduced 128, 64 or 32.")]
+Nir = Annotated[
+    Path | None,
+    typer.Option(help="Real NIR frames of other people, a subfolder each, to anchor the encoder."),
+]
 Seeds = Annotated[int, typer.Option(min=1, help="Simulated frames a photo, where there is no NIR.")]
 Folds = Annotated[str, typer.Option("--fold", help="A fold's number, or all.")]
 

@@ -6,11 +6,14 @@ from typing import Annotated, Literal
 import typer
 
 from nightgate.data_options import (
+    Data,
     Exclude,
     Folds,
     Layout,
     Lists,
+    Nir,
     Seeds,
+    Size,
     Split,
     bundle_at,
     data_spec,
@@ -21,12 +24,12 @@ from nightgate.output import JsonOption, note, report, show_table
 
 
 def train(
-    data: Annotated[Path, typer.Argument(help="A data set, or a folder of photos per person.")],
+    data: Data,
     out: Annotated[Path, typer.Option(help="The run's folder. The same command resumes it.")],
     preset: Annotated[
         str, typer.Option(help="csgan, cfc, encoder, pix2pix, cyclegan, and more: see the manual.")
     ] = "csgan",
-    size: Annotated[int, typer.Option(help="256, or the reduced 128, 64 or 32.")] = 256,
+    size: Size = 256,
     changes: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
     ] = None,
@@ -47,6 +50,7 @@ def train(
     teacher: Annotated[
         Path | None, typer.Option(help="A CS-GAN run, to draw more NIR for the encoder preset.")
     ] = None,
+    nir: Nir = None,
     vgg: Annotated[
         Path | None, typer.Option(help="A folder with VGG-16, not to download it.")
     ] = None,
@@ -59,7 +63,9 @@ def train(
     from train.team import join_team
 
     spec = data_spec(data, layout, lists, split, exclude, seeds)
-    plan = Plan(preset, resolve(preset, size, changes or ()), spec, licence, init, vgg, teacher)
+    plan = Plan(
+        preset, resolve(preset, size, changes or ()), spec, licence, init, vgg, teacher, nir
+    )
     dataset = spec.read()
     numbers = fold_numbers(fold, sorted(dataset.folds))
     base = bundle_at(bundle) if bundle else default_bundle()
@@ -120,18 +126,19 @@ def translate(
 
 
 def compare(
-    data: Annotated[Path, typer.Argument(help="A data set, or a folder of photos per person.")],
+    data: Data,
     out: Annotated[Path, typer.Option(help="Gets a run a preset, and the report. It resumes.")],
     presets: Annotated[
         str, typer.Option(help="With commas between.")
     ] = "pix2pix,cyclegan,csgan,cfc,encoder",
-    size: Annotated[int, typer.Option(help="256, or the reduced 128, 64 or 32.")] = 256,
+    size: Size = 256,
     changes: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="For every preset.")
     ] = None,
     strangers: Annotated[
         Path | None, typer.Option(help="Real NIR frames of other people, a subfolder each.")
     ] = None,
+    nir: Nir = None,
     fold: Annotated[int, typer.Option()] = 1,
     layout: Layout = "auto",
     lists: Lists = None,
@@ -158,7 +165,12 @@ def compare(
     if not names or "pretrain" in names:
         raise typer.BadParameter("--presets takes those that translate.")
     plans = [
-        Plan(name, resolve(name, size, ["student_kimg=0", *(changes or ())]), spec)
+        Plan(
+            name,
+            resolve(name, size, ["student_kimg=0", *(changes or ())]),
+            spec,
+            nir=nir if name == "encoder" else None,
+        )
         for name in names
     ]
     dataset, base = spec.read(), bundle_at(bundle) if bundle else default_bundle()

@@ -9,12 +9,14 @@ import torch
 from torch import nn
 
 from calibration.datasets.crops import Crops
+from calibration.datasets.plain import fingerprint, stranger_frames
 from calibration.datasets.protocol import Dataset, Trial
 from calibration.datasets.spec import DataSpec
 from calibration.evaluation.rows import Embedder, fused_name
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
+from train.anchors import Anchors
 from train.frontal_pairs import FrontalPairs
 from train.loop import BEST, Draw, Trainer, Validate
 from train.methods.csgan import CsGan
@@ -44,6 +46,7 @@ class Plan:
     init: Path | None = None
     vgg: Path | None = None
     teacher: Path | None = None  # a run that draws NIR for the night encoder
+    nir: Path | None = None  # real frames of other people, which anchor the night encoder
 
 
 def train_fold(
@@ -59,6 +62,7 @@ def train_fold(
         recogniser = Recogniser(bundle.graphs["photo_encoder"]).to(team.device)
         samples = [sample for sample in fold.train if not (pretraining and sample.nir)]
         pairs = Pairs(samples, crops, recogniser, team.device)
+        anchors = plan.nir and Anchors(stranger_frames(plan.nir), crops, recogniser, team.device)
         draw: Draw = (
             FrontalPairs(pairs, settings.resolution).draw
             if settings.method == "cfc"
@@ -74,7 +78,7 @@ def train_fold(
 
     def finish(stage: str, settings: Settings, teacher: nn.Module | None) -> None:
         torch.manual_seed(settings.seed)
-        parts = Parts(run.side_px, recogniser, vgg, teacher, pairs.people)
+        parts = Parts(run.side_px, recogniser, vgg, teacher, pairs.people, anchors)
         method = METHODS[settings.method](settings, parts)
         if plan.init and isinstance(method, CsGan):
             start_from(
@@ -103,8 +107,11 @@ def _describe(plan: Plan, dataset: Dataset, number: int, bundle: Bundle, folder:
     seen = dataset.identities(fold.train + fold.validation.probes)
     licences = {f"training data, {dataset.root.name}": plan.licence or dataset.licence}
     method = plan.settings.method
-    if (plan.init and method != "csgan") or (plan.teacher and method != "encoder"):
-        raise NightgateError("--init goes with the CS-GAN presets, and --teacher with encoder.")
+    if (plan.init and method != "csgan") or ((plan.teacher or plan.nir) and method != "encoder"):
+        raise NightgateError("--init goes with CS-GAN, and --teacher and --nir with encoder.")
+    if plan.nir:
+        seen |= {fingerprint(x) for x in {x.person: x for x in stranger_frames(plan.nir)}.values()}
+        licences[f"real NIR frames, {plan.nir.name}"] = "not stated"
     if (source := plan.teacher or plan.init) and source.is_dir():
         earlier = Run.load(source)
         if plan.init and earlier.settings.method != "pretrain":

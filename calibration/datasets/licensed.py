@@ -12,7 +12,9 @@ from edge_runtime.faces.photos import visible_entries
 from edge_runtime.tables import read_lines
 
 _SUFFIXES = (".bmp", ".jpg", ".jpeg", ".png")
-_LISTED_PATH = re.compile(r"""\s*"?([^,;\t"]+?\.(?:bmp|jpe?g|png))(?:["\s,;]|$)""", re.IGNORECASE)
+_LISTED_PATH = re.compile(
+    r"""\s*(?:"?\w+"?[,;\t]\s*)?"?([^,;\t"]+?\.(?:bmp|jpe?g|png))(?:["\s,;]|$)""", re.IGNORECASE
+)
 _VALIDATION_SHARE = 0.1
 
 
@@ -113,7 +115,7 @@ def _with_validation(number: int, rest: list[Sample], test: Trial) -> Fold:
 
 
 def _read_list(file: Path, sample: Callable[[PurePosixPath], Sample]) -> list[Sample]:
-    """A path a line. Any label after it is ignored, since the path names the person."""
+    """A path a line. Any label beside it is ignored, since the path names the person."""
     samples = []
     for number, line in enumerate(read_lines(file), 1):
         listed = _LISTED_PATH.match(line.replace("\\", "/"))

@@ -29,6 +29,14 @@ def read_people(root: Path, exclude: str = "", nir: bool = False) -> dict[str, l
     return people
 
 
+def stranger_frames(folder: Path) -> list[Sample]:
+    return [each for own in read_people(folder, nir=True).values() for each in own if each.nir]
+
+
+def fingerprint(sample: Sample) -> str:
+    return hashlib.sha256(sample.path.read_bytes()).hexdigest()
+
+
 def read_plain(root: Path, split: Sequence[float], exclude: str, seeds: int) -> Dataset:
     """People are split in name order. With no NIR at all, each photo gives `seeds` simulated."""
     people = read_people(root, exclude)
@@ -59,7 +67,7 @@ def read_plain(root: Path, split: Sequence[float], exclude: str, seeds: int) -> 
         Trial(photos[:seen], night(names[trained:seen], probing=True)),
         Trial(photos, night(names[seen:], probing=True)),
     )
-    prints = {photo.person: hashlib.sha256(photo.path.read_bytes()).hexdigest() for photo in photos}
+    prints = {photo.person: fingerprint(photo) for photo in photos}
     _refuse_copies(prints)
     return Dataset(root, "plain", {1: fold}, simulated, fingerprints=prints)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from calibration import metrics
-from calibration.datasets.plain import read_people
+from calibration.datasets.plain import fingerprint, stranger_frames
 from calibration.datasets.protocol import Dataset, Fold, Sample, Trial
 from calibration.evaluation.groups import Groups
 from calibration.evaluation.subject import Subject
@@ -106,15 +106,13 @@ class Evaluation:
         }
 
 
-def stranger_frames(folder: Path) -> list[Sample]:
-    return [each for own in read_people(folder, nir=True).values() for each in own if each.nir]
-
-
 def stranger_checks(folder: Path, trial: Trial, subject: Subject) -> Mapping[str, dict[str, float]]:
     """How real NIR strangers score against the gallery, and how well they are told apart."""
     frames = subject.embedder.crops.prepare(stranger_frames(folder))
     if not frames:
         raise NightgateError(f"No face was found in {folder}.")
+    if any(fingerprint(frame) in subject.seen for frame in frames):
+        raise NightgateError(f"The model was trained on people in {folder}. They are no strangers.")
     templates = subject.embedder.plain(subject.embedder.crops.prepare(trial.gallery))
     people = np.array([frame.person for frame in frames])
     first, second = np.triu_indices(len(frames), 1)

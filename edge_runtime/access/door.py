@@ -71,7 +71,7 @@ class Door:
         if (lit := self._strobe.lit(frame)) is None:
             return decisions
         self.lit_frame = frame = lit
-        faces = self._lookout.faces(frame)
+        faces = self._lookout.faces(frame, all(each.verdict for each in self._visits.values()))
         self.sightings = []
         for key, face in zip(self._tracker.assign(faces, frame.time_sec), faces, strict=True):
             try:

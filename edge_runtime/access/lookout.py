@@ -1,4 +1,4 @@
-"""Decides how much of each frame to search. Most frames show nobody, or the faces of the last."""
+"""Decides how much of each frame to search. Most frames show nobody, or nobody new."""
 
 import math
 
@@ -21,11 +21,14 @@ class Lookout:
         self._searched: np.ndarray | None = None
         self._searched_sec = self._seen_sec = -math.inf
 
-    def faces(self, frame: Frame) -> list[Face]:
-        """Those of the last frame are followed by a close look alone, while that finds them all."""
+    def faces(self, frame: Frame, settled: bool) -> list[Face]:
+        """Once every attempt is `settled`, a close look alone follows the faces, while it can.
+
+        Not before: it gives steadier landmarks, and so fewer grants to three-quarter views.
+        """
         picture, now = frame.picture, frame.time_sec
         waited_sec = abs(now - self._searched_sec)
-        if self._faces and waited_sec < _FOLLOWING_SEC:
+        if settled and self._faces and waited_sec < _FOLLOWING_SEC:
             followed = self._detector.follow(picture, self._faces)
             if len(followed) == len(self._faces):
                 self._faces, self._seen_sec = followed, now

@@ -1,1 +1,1 @@
-"""The bundle: a manifest and three ONNX graphs. See docs/formats.md."""
+"""The bundle: a manifest and three ONNX graphs. See docs/architecture.md."""

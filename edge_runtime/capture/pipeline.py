@@ -6,7 +6,7 @@ from typing import Any
 
 from edge_runtime.capture.gst import caps, chain, element, gi_module, has_element
 from edge_runtime.capture.pixels import CAPS, PixelReader
-from edge_runtime.capture.sources import FileSource, Source
+from edge_runtime.capture.sources import FileSource, RtspSource, Source
 from edge_runtime.errors import NightgateError
 from edge_runtime.picture import Picture
 
@@ -31,6 +31,9 @@ class Pipeline:
         tail = [element("videoconvert"), self._sink]
         if isinstance(source, FileSource):
             tail.insert(1, element("videoflip", video_direction=_ROTATE_BY_TAG))
+        if isinstance(source, FileSource | RtspSource):  # CCTV often squeezes its pixels
+            square = element("capsfilter", caps=caps("video/x-raw,pixel-aspect-ratio=1/1"))
+            tail[1:1] = element("videoscale"), square
         chain(self._pipeline, *tail)
 
         decoder, head = element("decodebin"), source.elements()
@@ -82,6 +85,8 @@ class Pipeline:
             cause = " ".join(re.sub(r"\w+://\S+", "the source", error.message).split())
             if "not-negotiated" in (detail or ""):
                 cause = "it offers no usable format. Check width, height and fps in site.toml."
+            elif "gst_qtdemux_post_no_playable" in (detail or ""):
+                cause = "it has no video, or was cut off before its index, which MP4 writes last."
             raise NightgateError(f"Cannot read {self._source}: {cause}")
 
 

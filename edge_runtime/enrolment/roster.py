@@ -1,6 +1,7 @@
 """Brings the list of people into line with a roster: first a plan, then the changes."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -59,6 +60,8 @@ def _change(rows: list[Row], person: Person | None) -> Change:
                 if key in cells and fields.setdefault(key, value) != value:
                     raise NightgateError(f"line {row.line} gives them another {key}")
         name = tidy_name(name)
+        if not person and name_key(re.sub(r"\W", "", name)) in ("", "total", "totals"):
+            raise NightgateError(f"line {rows[0].line} does not look like a person")
     except NightgateError as error:
         return Change("fault", name, person_id, message=str(error))
     had = old.model_dump(mode="json")

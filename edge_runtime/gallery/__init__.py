@@ -1,1 +1,1 @@
-"""What a site stores: people, their templates, and the event log. See docs/formats.md."""
+"""What a site stores: people, their templates, and the event log. See docs/architecture.md."""

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from edge_runtime.errors import NightgateError, explain
+from edge_runtime.gallery.dates import parse_day
 
 
 class Profile(BaseModel):
@@ -40,20 +41,17 @@ class Profile(BaseModel):
     @field_validator("facility_code", "card_number", mode="before")
     @classmethod
     def _digits_only(cls, number: Any) -> Any:
+        if not isinstance(number, str):
+            return number
         # "1.000" would otherwise read as 1, which is someone else's card.
-        if isinstance(number, str) and not number.strip().isdecimal():
+        if not (digits := number.strip().removesuffix(".0")).isdecimal():
             raise ValueError(f"write {number!r} in digits alone")
-        return number
+        return int(digits)
 
     @field_validator("valid_from", "valid_until", "consent_date", mode="before")
     @classmethod
-    def _year_first(cls, day: Any) -> Any:
-        if not isinstance(day, str):
-            return day
-        parts = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]0?0:00(?::00)?)?", day.strip())
-        if parts is None:
-            raise ValueError(f"write {day!r} as YYYY-MM-DD, so that day and month cannot swap")
-        return date(*map(int, parts.groups()))
+    def _one_day(cls, day: Any) -> Any:
+        return parse_day(day) if isinstance(day, str) else day
 
 
 def group_key(name: str) -> str:

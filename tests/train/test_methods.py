@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 
 import numpy as np
 import onnx
@@ -15,6 +16,7 @@ from calibration.simulator import head_clip
 from edge_runtime.bundle.graphs import multiply_adds
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.models import Models
+from edge_runtime.samples import HOPPER
 from export.assemble import Order, export_run
 from tests.support.bundles import plan_of
 from tests.support.cli import nightgate
@@ -163,5 +165,9 @@ def test_cfc_teaches_a_student_and_csgan_draws_nir_for_the_encoder(
         "draws no NIR"
         in nightgate(*encoder[:-3], "--out", tmp_path / "c", "--teacher", tmp_path / "a").err
     )
-    assert nightgate(*encoder, trained).status == 0
+    (frames := tmp_path / "frames" / "someone").mkdir(parents=True)
+    shutil.copy(HOPPER, frames)
+    assert nightgate(*encoder, trained, "--nir", frames.parent).status == 0
+    judged = nightgate("evaluate", tmp_path / "b", "--strangers", frames.parent, "--out", tmp_path)
+    assert "no strangers" in judged.err
     assert "toys only" in json.loads((tmp_path / "b/run.json").read_text())["licences"].values()

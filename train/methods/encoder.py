@@ -86,7 +86,7 @@ class TuneEncoder(Method):
 
     def __init__(self, settings: Settings, parts: Parts) -> None:
         assert parts.people is not None
-        self._settings, self._people = settings, parts.people
+        self._settings, self._people, self._anchors = settings, parts.people, parts.anchors
         self.learners = nn.ModuleDict({"generator": self.translator(settings, parts)})
         self.frozen = nn.ModuleDict(
             {"recogniser": parts.recogniser, "teacher": parts.teacher or nn.Identity()}
@@ -99,10 +99,19 @@ class TuneEncoder(Method):
                 drawn = teacher.to_nir(batch.vis).clamp(-1, 1)
                 nir = Resize(drawn.shape[-1], nir.shape[-1]).to(nir.device)(drawn).float()
         # Self-distillation: a colour photo, made grey, must still land where its person does.
-        faces = other_cameras(torch.cat([nir, other_spectra(batch.vis)]))
-        night, day = self.learners["generator"](faces).chunk(2)
-        terms = {"identity": self._astray(night, batch), "distil": self._astray(day, batch)}
-        yield "generator", terms | {"distil": self._settings.distil_weight * terms["distil"]}
+        faces, count = [nir, other_spectra(batch.vis)], len(nir)
+        if anchors := self._anchors:
+            real, own = anchors.draw(-(-count // 4), mirrored=bool(step % 2))
+            faces.append(real)
+        night, day, *held = self.learners["generator"](other_cameras(torch.cat(faces))).split(count)
+        weights = self._settings
+        terms = {"identity": self._astray(night, batch)}
+        terms["distil"] = weights.distil_weight * self._astray(day, batch)
+        if anchors:
+            alike = losses.likeness(held[0], own, anchors.people)
+            alike = alike + losses.likeness(held[0], torch.zeros_like(own), self._people)
+            terms["anchor"] = losses.identity(held[0], own) + weights.stranger_weight * alike
+        yield "generator", terms
 
     def _astray(self, embeddings: Tensor, batch: Batch) -> Tensor:
         settings, own = self._settings, batch.person_embedding

@@ -3,11 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from torch import Tensor, nn
 
 from train.networks.recogniser import Recogniser
 from train.presets import Settings
+
+if TYPE_CHECKING:
+    from train.anchors import Anchors
 
 Losses = dict[str, Tensor]  # weighted terms, by name
 
@@ -29,6 +33,7 @@ class Parts:
     vgg: nn.Module | None = None
     teacher: nn.Module | None = None
     people: Tensor | None = None  # the mean embedding of each training person
+    anchors: "Anchors | None" = None
 
 
 class Method(ABC):

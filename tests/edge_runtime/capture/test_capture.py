@@ -141,6 +141,26 @@ def test_a_phones_rotation_tag_is_applied(tmp_path):
     assert {frame.picture.grey.shape for frame in read_frames(source)} == {(64, 32)}
 
 
+def test_squeezed_pixels_are_made_square(tmp_path):
+    squeezed = "video/x-raw,width=32,height=48,pixel-aspect-ratio=2/1"
+    source = record(
+        tmp_path / "v.mp4", f"videotestsrc num-buffers=3 ! {squeezed} ! x264enc ! mp4mux ! SINK"
+    )
+    assert {frame.picture.shape for frame in read_frames(source)} == {(48, 64)}
+
+
+@pytest.mark.parametrize("muxer", ["matroskamux", "mp4mux faststart=true", "mp4mux"])
+def test_a_file_that_was_cut_off_gives_what_it_has_or_says_so(tmp_path, muxer):
+    feed = "videotestsrc pattern=snow num-buffers=30 ! x264enc tune=zerolatency"
+    source = record(tmp_path / "v", f"{feed} ! {muxer} ! SINK")
+    source.path.write_bytes(source.path.read_bytes()[: source.path.stat().st_size * 2 // 3])
+    if muxer == "mp4mux":
+        with pytest.raises(NightgateError, match="cut off"):
+            list(read_frames(source))
+    else:
+        assert 5 < len(list(read_frames(source))) < 30
+
+
 def test_a_file_without_video_is_an_error(tmp_path):
     sound = record(tmp_path / "a.ogg", "audiotestsrc num-buffers=9 ! vorbisenc ! oggmux ! SINK")
     (tmp_path / "empty").touch()

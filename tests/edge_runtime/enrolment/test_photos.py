@@ -39,12 +39,12 @@ FORMS = {
     "HEIC": lambda path: PHOTO.save(path, "HEIF", quality=80),
     "WebP": lambda path: PHOTO.save(path, "WEBP"),
     "CMYK": lambda path: PHOTO.convert("CMYK").save(path, "JPEG"),
-    "12 megapixels": lambda path: PHOTO.resize((3500, 3500)).save(path, "JPEG"),
+    "48 megapixels": lambda path: PHOTO.resize((6930, 6930), Image.BILINEAR).save(path, "JPEG"),
     "a small face in a large photo": lambda path: (
         PHOTO.resize((700, 700)).crop((0, 0, 3000, 3000)).save(path, "JPEG")
     ),
     "a 150 px badge": lambda path: (
-        PHOTO.crop((110, 0, 340, 230)).resize((150, 150)).save(path, "JPEG")
+        PHOTO.crop((110, 0, 340, 230)).resize((150, 150)).save(path, "JPEG", quality=50)
     ),
 }
 

@@ -21,12 +21,18 @@ def test_each_kind_of_change(site):
     site.people.set_enabled(site.people.find("Off").id, False)
     text = (
         "Name;Groups;Valid until;Employee ID\nSTAYS;Staff\nMoves;night\nMistyped;;01/02/2027\nOff\n"
-        "New Name;;;7\nJoins;staff;2027-03-01\nTwice;a\nTwice;b\n"
+        "New Name;;;7\nJoins;staff;2027-03-01\nTwice;a\nTwice;b\nTotal;;;7\n"
     )
     changes = plan(site, text)
     assert {x.person: x.action for x in changes} == {
         **{"Stays": "keep", "Moves": "update", "Mistyped": "fault", "Off": "keep"},
-        **{"New Name": "update", "Joins": "add", "Twice": "fault", "Leaves": "disable"},
+        **{
+            "New Name": "update",
+            "Joins": "add",
+            "Twice": "fault",
+            "Leaves": "disable",
+            "Total": "fault",
+        },
     }
     roster.apply(changes, site.people)
     enabled = {x.name: x.profile.groups for x in site.people.all() if x.enabled}
