@@ -27,11 +27,11 @@ class Settings:
     unwrap: bool = False  # CFC lays the input out in UV space before it encodes it
     wavelet: bool = True
 
-    tuned_layers: int = 15  # of the night encoder
+    tuned_layers: int = 21  # of the night encoder
     kept_share: float = 0.5  # of the change to their weights, once training is over
     quantization_aware: bool = False
     person_weight: float = 4  # of the person's mean embedding in its target, beside the photo's
-    distil_weight: float = 1
+    distil_weight: float = 2
     stranger_weight: float = 3
 
     logistic_weight: float = 1
@@ -112,7 +112,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "encoder": {
         "method": "encoder",
         "style_weight": 0,
-        "learning_rate": 0.003,
+        "learning_rate": 0.006,
         "decay": True,
     },
     "pretrain": {"method": "pretrain", "augment": True, "learning_rate": 0.0025, "kimg": 5000},

@@ -64,9 +64,9 @@ def other_cameras(nir: Tensor) -> Tensor:
     soft = F.avg_pool2d(tones, 3, 1, 1, count_include_pad=False)
     tones = tones + each(-0.5, 1) * (soft - tones)
     # Noise comes at the sensor's own resolution, which is lower for a far face.
-    sensor_px = int(side * torch.empty(()).uniform_(0.57, 1))
+    sensor_px = int(side * torch.empty(()).uniform_(0.36, 1))
     tones = F.interpolate(tones, sensor_px, mode="bilinear", antialias=True)
-    tones = tones + each(0, 1) ** 2 * 0.06 * torch.randn_like(tones)
+    tones = tones + each(0, 1) ** 2 * 0.09 * torch.randn_like(tones)
     return 2 * F.interpolate(tones, side, mode="bilinear").clamp(0, 1) - 1
 
 
