@@ -19,7 +19,7 @@ from scripts.processes import DoorProcess, console_process
 from scripts.rtsp import rtsp_server
 from scripts.scratch import add_crowd, scratch_site
 
-_CLIENTS, _LOAD_SEC, _FPS = 8, 41, 30
+_CLIENTS, _LOAD_SEC, _FPS = 8, 43, 30
 
 
 def fill(site: Site, count: int) -> list[str]:

@@ -59,7 +59,8 @@ def _toml(value: Any) -> str:
         return (
             "{ " + ", ".join(f"{_toml(key)} = {_toml(each)}" for key, each in value.items()) + " }"
         )
-    return json.dumps(value, ensure_ascii=False)  # the same text, for the types that settings have
+    # The same text, for the types that settings have, but that TOML escapes one more character.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _sections(config: Config) -> dict[str, Section]:

@@ -14,7 +14,7 @@ class Office:
     def __init__(self, site: Site) -> None:
         self.site, self.accounts = site, Accounts(site)
         self.logins = Logins(self.accounts)
-        self._directory = Directory(site.people)
+        self._directory = Directory(site.people).refreshed()  # now, not in the first request
         self._bundle = site.bundle_folder.resolve()
         self._listing, self._looking = threading.Lock(), threading.Lock()
 

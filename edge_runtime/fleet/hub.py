@@ -1,6 +1,7 @@
 """The hub's side of the link: answers each door, and pushes every change as it is made."""
 
 import itertools
+import math
 import os
 import threading
 import time
@@ -25,7 +26,7 @@ from edge_runtime.links.mqtt import Mqtt
 if TYPE_CHECKING:
     from edge_runtime.site import Site
 
-_POLL_SEC = 0.02
+_POLL_SEC, _EXPIRE_EVERY_SEC = 0.02, 3600
 _ONLINE_SEC, _ANSWER_SEC = 3 * HEARTBEAT_SEC, 3
 
 
@@ -48,7 +49,7 @@ class Hub:
         self._answers: dict[tuple[str, str], Future[dict[str, Any]]] = {}
         self._turn = threading.RLock()  # commands come from other threads
         self._seen: tuple[int, int] | None = None
-        self._config = site.config
+        self._config, self._expired_sec = site.config, -math.inf
         way = Pass.issue(self._database, site.key, HUB_USER)
         self._mqtt = Mqtt(way.host, way.port, [topic("+", "up")], way.tls())
         self._mqtt.start(self._greet, self._receive, self._push, _POLL_SEC)
@@ -100,6 +101,9 @@ class Hub:
         seen = self._database.execute("PRAGMA data_version")[0][0], int(time.monotonic())
         if seen == self._seen:
             return
+        if time.monotonic() - self._expired_sec > _EXPIRE_EVERY_SEC:  # it may have no door running
+            self._expired_sec = time.monotonic()
+            self._site.expire_events()
         with self._turn:
             self._seen = seen
             self._feed.refresh()

@@ -33,7 +33,7 @@ def search(
         "door": [wanted.door] if wanted.door else [],
         "person": [wanted.person_id] if wanted.person_id else [],
     }
-    index = "person" if wanted.person_id else "door" if wanted.door else "kind"
+    index = "_".join(column for column in ("person", "door") if choices[column]) or "kind"
     terms = [f"{column} IN ({','.join('?' * len(x))})" for column, x in choices.items() if x]
     time, event_id = min(before or (math.inf, 0), (wanted.until, 0))
     rows = database.execute(

@@ -16,7 +16,8 @@ DROP TABLE old_events;
 CREATE UNIQUE INDEX events_in_chain ON events (door, sequence);
 CREATE INDEX events_by_kind ON events (decision, reason, time);
 CREATE INDEX events_by_door ON events (door, decision, reason, time);
-CREATE INDEX events_by_person ON events (person, decision, reason, time, door)
+CREATE INDEX events_by_person ON events (person, decision, reason, time) WHERE person IS NOT NULL;
+CREATE INDEX events_by_person_door ON events (person, door, decision, reason, time)
     WHERE person IS NOT NULL;
 
 CREATE INDEX changes_by_person ON changes (person);

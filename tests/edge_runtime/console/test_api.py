@@ -68,7 +68,7 @@ def test_hours_lockdown_unlock_and_preview_reach_the_running_door(admin, enrolle
     assert admin.post(f"{door}/unlock").status_code == 409
     with live_door(enrolled) as live:
         assert admin.put(f"{door}/hours", json={"schedules": {"a": ["soon"]}}).status_code == 422
-        hours = {"schedules": {'"night" é': ["always"]}, "time_zone": "Asia/Tokyo"}
+        hours = {"schedules": {'"night" é\x7f': ["always"]}, "time_zone": "Asia/Tokyo"}
         assert admin.put(f"{door}/hours", json=hours).status_code == 204
         assert feed(live, clip)[0][2] == "out_of_hours"
         assert admin.get(door).json()["schedules"] == hours["schedules"]
