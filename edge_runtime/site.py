@@ -130,7 +130,7 @@ class Site:
         opener = partial(
             open_runner, backend=settings.backend, engines=engines, threads=settings.threads
         )
-        models = Models(Bundle.load(self.bundle_folder), opener)
+        models = Models(Bundle.load(self.bundle_folder), opener, consume=True)
         ctypes.CDLL(None).malloc_trim(0)  # or glibc keeps what the graphs took while they loaded
         return models
 

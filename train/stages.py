@@ -62,7 +62,8 @@ def train_fold(
         recogniser = Recogniser(bundle.graphs["photo_encoder"]).to(team.device)
         samples = [sample for sample in fold.train if not (pretraining and sample.nir)]
         pairs = Pairs(samples, crops, recogniser, team.device)
-        anchors = plan.nir and Anchors(stranger_frames(plan.nir), crops, recogniser, team.device)
+        real = stranger_frames(plan.nir) if plan.nir else None
+        anchors = Anchors(real, crops, recogniser, team.device) if real is not None else None
         draw: Draw = (
             FrontalPairs(pairs, settings.resolution).draw
             if settings.method == "cfc"

@@ -20,8 +20,13 @@ class Models:
     """The three graphs on one back end. Each has passed its self-test."""
 
     def __init__(
-        self, bundle: Bundle, opener: Callable[[bytes, bool], Runner] = open_runner
+        self,
+        bundle: Bundle,
+        opener: Callable[[bytes, bool], Runner] = open_runner,
+        consume: bool = False,
     ) -> None:
+        """`consume` takes each graph out of `bundle` once it is read, which saves memory."""
+        take = bundle.graphs.pop if consume else bundle.graphs.__getitem__
         self.manifest, self.signer = bundle.manifest, bundle.signer
         self.heavy = bool(self.manifest.translator and self.manifest.translator.heavy)
         self.worker = ThreadPoolExecutor(1)  # for a heavy translator; it starts on first use
@@ -31,7 +36,7 @@ class Models:
                 precision = self.manifest.precision[role]
                 # Rounding barely moves an embedding, but it shifts landmarks and Fourier phases.
                 delicate = role == "detector" or (role == "night_encoder" and self.heavy)
-                runner = opened.enter_context(opener(bundle.graphs[role], not delicate))
+                runner = opened.enter_context(opener(take(role), not delicate))
                 inputs, outputs = (bundle.self_test[f"{role}_{x}"] for x in ("inputs", "outputs"))
                 self_test(role, runner, inputs, outputs, precision)
                 return runner
