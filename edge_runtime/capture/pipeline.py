@@ -10,6 +10,8 @@ from edge_runtime.capture.sources import FileSource, RtspSource, Source
 from edge_runtime.errors import NightgateError
 from edge_runtime.picture import Picture
 
+_MAX_SIDE_PX = 8192
+_SIZES = f"video/x-raw,width=[1,{_MAX_SIDE_PX}],height=[1,{_MAX_SIDE_PX}]"
 _POLL_NS = 50_000_000
 _REPLAY_QUEUE = 4
 _TRY, _EXPOSE, _SKIP = range(3)  # decodebin's answers to autoplug-select
@@ -34,6 +36,7 @@ class Pipeline:
         if isinstance(source, FileSource | RtspSource):  # CCTV often squeezes its pixels
             square = element("capsfilter", caps=caps("video/x-raw,pixel-aspect-ratio=1/1"))
             tail[1:1] = element("videoscale"), square
+        tail.insert(0, element("capsfilter", caps=caps(_SIZES)))
         chain(self._pipeline, *tail)
 
         decoder, head = element("decodebin"), source.elements()
@@ -84,7 +87,8 @@ class Pipeline:
             error, detail = message.parse_error()
             cause = " ".join(re.sub(r"\w+://\S+", "the source", error.message).split())
             if "not-negotiated" in (detail or ""):
-                cause = "it offers no usable format. Check width, height and fps in site.toml."
+                cause = f"it offers no usable format of up to {_MAX_SIDE_PX} px a side."
+                cause += " Check width, height and fps in site.toml." * self._source.live
             elif "gst_qtdemux_post_no_playable" in (detail or ""):
                 cause = "it has no video, or was cut off before its index, which MP4 writes last."
             raise NightgateError(f"Cannot read {self._source}: {cause}")
@@ -124,5 +128,7 @@ def _require_video(decoder: Any, target: Any) -> None:
     if not target.is_linked():
         from gi.repository import GLib
 
-        fault = GLib.Error("it holds no video that the installed decoders can read.")
+        fault = GLib.Error(
+            f"it holds no video of up to {_MAX_SIDE_PX} px a side that the decoders can read."
+        )
         decoder.post_message(gi_module().Message.new_error(decoder, fault, ""))

@@ -9,9 +9,7 @@ from edge_runtime.errors import NightgateError
 from edge_runtime.picture import Picture, eight_bit, rgb_matrix, used_bits
 
 # What decoders and cameras give natively passes unconverted.
-CAPS = (
-    "video/x-raw,format={I420,NV12,Y42B,Y444,YUY2,GRAY8,GRAY16_LE},width=[1,8192],height=[1,8192]"
-)
+CAPS = "video/x-raw,format={I420,NV12,Y42B,Y444,YUY2,GRAY8,GRAY16_LE}"
 
 
 class PixelReader:

@@ -35,9 +35,9 @@ class TensorRtRunner(Runner):
         """One face is far too little to fill a GPU, so several run at once, a stream each."""
         results = []
         for start in range(0, len(batches), _MAX_LANES):
-            engine = self._call_for(batches[start].shape)
-            assert isinstance(engine, _Engine)
-            results += engine.together(batches[start : start + _MAX_LANES])
+            call = self._call_for(batches[start].shape)
+            assert isinstance(call, _Engine)
+            results += call.together(batches[start : start + _MAX_LANES])
         return results
 
     def _prepare(self, shape: Shape) -> Call:

@@ -161,6 +161,12 @@ def test_a_file_that_was_cut_off_gives_what_it_has_or_says_so(tmp_path, muxer):
         assert 5 < len(list(read_frames(source))) < 30
 
 
+def test_a_frame_past_the_limit_is_refused(tmp_path):
+    wide = "videotestsrc num-buffers=1 ! video/x-raw,width=8200,height=32 ! jpegenc ! matroskamux"
+    with pytest.raises(NightgateError, match="8192 px"):
+        list(read_frames(record(tmp_path / "v.mkv", f"{wide} ! SINK")))
+
+
 def test_a_file_without_video_is_an_error(tmp_path):
     sound = record(tmp_path / "a.ogg", "audiotestsrc num-buffers=9 ! vorbisenc ! oggmux ! SINK")
     (tmp_path / "empty").touch()
