@@ -55,7 +55,9 @@ def pull_all(pipeline: Pipeline, source: Source) -> Iterator[tuple[Picture, floa
     patience_sec, since = _FIRST_FRAME_SEC, time.monotonic()
     while (pulled := pipeline.pull()) or not pipeline.ended:
         if not pulled and time.monotonic() - since > patience_sec:
-            raise NightgateError(f"No frame came from {source} in {patience_sec} s.")
+            # decodebin can swallow an error that a demuxer raises while it is being plugged in.
+            cause = "" if source.live else " It is damaged, or was cut off."
+            raise NightgateError(f"No frame came from {source} in {patience_sec} s.{cause}")
         yield pulled
         if pulled:
             patience_sec, since = _STALL_SEC if source.live else patience_sec, time.monotonic()

@@ -114,7 +114,9 @@ def test_evaluate_puts_every_way_side_by_side_and_counts_a_broken_file(
         tmp_path / "report",
         "--json",
     )
-    ran = nightgate("evaluate", trained, people, *options, "--strangers", people)
+    for unseen in sorted(people.iterdir())[-3:]:
+        shutil.copytree(unseen, tmp_path / "strangers" / unseen.name)
+    ran = nightgate("evaluate", trained, people, *options, "--strangers", tmp_path / "strangers")
     rows = ["no translation", "full", "full, fused", "student", "student, fused"]
     assert [(line["row"], line["night"]) for line in ran.lines] == [
         (row, "simulated") for row in rows
