@@ -84,7 +84,7 @@ def exclusively(lock: Path, otherwise: str) -> Iterator[None]:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
-            raise NightgateError(f"{otherwise} on {lock.parent.parent}.") from error
+            raise NightgateError(f"{otherwise} on {lock.absolute().parent.parent}.") from error
         yield
 
 

@@ -80,7 +80,7 @@ def asking(
         except (FileNotFoundError, ConnectionRefusedError) as error:
             what, command = ("door", "run") if name == DOOR else ("hub", "serve")
             raise NotRunning(
-                f"No {what} is running on {site}. Start it with `nightgate {command}`."
+                f"No {what} is running on {site.absolute()}. Start it with `nightgate {command}`."
             ) from error
         try:
             connection.sendall(json.dumps(request).encode() + b"\n")
