@@ -7,11 +7,11 @@ import numpy as np
 
 from edge_runtime.capture.frame import Frame
 from edge_runtime.faces.detect import Detector, Face
+from edge_runtime.faces.track import LOST_AFTER_SEC
 
 # The longest wait between two searches of the whole frame.
 _IN_MOTION_SEC, _FOLLOWING_SEC, _STILL_SEC = 0.07, 0.2, 1
 _MOTION_LEVELS = 4  # in any one cell of the thumbnail, which has little of the sensor's noise
-_ALERT_SEC = 0.6  # after a face was lost, since it may be back in the next frame
 
 
 class Lookout:
@@ -33,7 +33,8 @@ class Lookout:
             if len(followed) == len(self._faces):
                 self._faces, self._seen_sec = followed, now
                 return followed
-        elif now - self._seen_sec > _ALERT_SEC and self._searched is not None:
+        elif now - self._seen_sec > LOST_AFTER_SEC and self._searched is not None:
+            # No track is left, so no face that was lost can come back to one.
             moved = cv2.norm(picture.thumbnail, self._searched, cv2.NORM_INF) >= _MOTION_LEVELS
             if waited_sec < (_IN_MOTION_SEC if moved else _STILL_SEC):
                 self._faces = []

@@ -27,8 +27,7 @@ class Rules:
         return Reason.NO_LIGHT_RESPONSE if driven and not colour else None
 
     def refusal(self, person: Person, time_sec: float) -> Reason | None:
-        now, own = self.clock.now(), self.config.policy
-        rules = terms.policy(own) if (terms := standing.terms(self.database)) else own
+        now, rules = self.clock.now(), standing.policy_in_force(self.database, self.config.policy)
         if not standing.up_to_date(self.database, now):
             return Reason.OUT_OF_DATE
         if reason := policy.refusal(rules, person, now, standing.locked_down(self.database)):

@@ -13,7 +13,7 @@ from edge_runtime.reasons import Reason
 MIN_WIDTH_PX = 40
 # Brows to lips, clear of hair and background, in a face of 112 px.
 _FEATURES_XY, _FEATURES_WH = TEMPLATE_XY * 112 - (28, 36), (56, 68)
-MIN_LEVEL, _MIN_CONTRAST, _MAX_CLIPPED = 20, 3, 0.4
+_MIN_LEVEL, _MIN_CONTRAST, _MAX_CLIPPED = 20, 3, 0.4
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def flaw(picture: Picture, face: Face, limits: Limits = FRAME_LIMITS) -> Reason 
 
     tones = feature_tones(picture, face)
     level, contrast = (float(x[0, 0]) for x in cv2.meanStdDev(tones))
-    if level < MIN_LEVEL or contrast < _MIN_CONTRAST or (tones > 250).mean() > _MAX_CLIPPED:
+    if level < _MIN_LEVEL or contrast < _MIN_CONTRAST or (tones > 250).mean() > _MAX_CLIPPED:
         return Reason.EXPOSURE
     return Reason.BLURRED if sharpness(tones) < limits.min_sharpness else None
 

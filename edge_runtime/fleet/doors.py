@@ -69,11 +69,7 @@ class Doors:
 
     def all(self, removed: bool = False) -> list[DoorEntry]:
         config = read_config(self._site.folder / CONFIG)
-        policy = (
-            terms.policy(config.policy)
-            if (terms := standing.terms(self._database))
-            else config.policy
-        )
+        policy = standing.policy_in_force(self._database, config.policy)
         settings = Settings(schedules=policy.schedules, lockdown=self._site.lockdown, changed=0)
         others = [x for x in other_doors(self._database) if removed or x.standing != "removed"]
         return [DoorEntry(self._site.id, config.door.name, "own", settings), *others]
@@ -94,8 +90,8 @@ class Doors:
 
     @property
     def time_zone(self) -> str:
-        terms = standing.terms(self._database)
-        return (terms or read_config(self._site.folder / CONFIG).policy).time_zone
+        own = read_config(self._site.folder / CONFIG).policy
+        return standing.policy_in_force(self._database, own).time_zone
 
     @property
     def zone(self) -> ZoneInfo | None:

@@ -148,9 +148,9 @@ class Hub:
         if heard.settings and heard.settings.changed > door.settings.changed:
             changes["settings"] = heard.settings.model_dump_json()
         reported = heard.receipts is not None or self._feed.knows(heard.version)
-        withheld = door.standing == "new" and self._awaiting()
-        if reported and heard.session == self._own_nonce and door.standing != "joined":
-            changes |= {} if withheld else {"standing": "joined"}
+        joins = door.standing != "joined" and not self._withheld(door)
+        if joins and reported and heard.session == self._own_nonce:
+            changes["standing"] = "joined"
         events = heard.events if heard.events and heard.events.after == door.stored else None
         if events:
             changes |= {
@@ -175,13 +175,14 @@ class Hub:
         if heard.receipts:
             self._seen = None
 
-    def _awaiting(self) -> bool:
-        return any(door.standing == "awaited" for door in self._doors.values())
+    def _withheld(self, door: DoorEntry) -> bool:
+        """A new door gets nobody while another may still report a revocation."""
+        return door.standing == "new" and any(x.standing == "awaited" for x in self._doors.values())
 
     def _serve(self, door: DoorEntry, version: Version) -> None:
         session = self._sessions[door.id]
         session.version = None
-        if door.standing == "removed" or (door.standing == "new" and self._awaiting()):
+        if door.standing == "removed" or self._withheld(door):
             self._send(door)
         elif not self._feed.knows(version):
             self._send(door, order="report")

@@ -4,6 +4,7 @@ import time
 from functools import cache
 from pathlib import Path
 
+from edge_runtime.config import PolicyConfig
 from edge_runtime.fleet.messages import Terms
 from edge_runtime.gallery.database import Database
 from edge_runtime.gallery.people import MEMBER_FACT
@@ -23,6 +24,10 @@ def _boot() -> str:
 def terms(database: Database) -> Terms | None:
     stored = database.fact(TERMS_FACT)
     return stored and Terms.model_validate(stored)
+
+
+def policy_in_force(database: Database, own: PolicyConfig) -> PolicyConfig:
+    return given.policy(own) if (given := terms(database)) else own
 
 
 def locked_down(database: Database) -> bool:

@@ -73,6 +73,9 @@ class EventLog:
         condition = "WHERE person = ?" if person_id else ""
         return self._select(f"{condition} ORDER BY id DESC LIMIT ?", *whose, limit)[::-1]
 
+    def last_id(self) -> int:
+        return max((event.id for event in self.newest(1)), default=0)
+
     def after(self, event_id: int, limit: int = _PAGE_ROWS) -> list[Event]:
         return self._select("WHERE id > ? ORDER BY id LIMIT ?", event_id, limit)
 

@@ -28,7 +28,7 @@ class HomeAssistant:
         """`site` is this link's own to use."""
         self._site, self._config = site.acting_for("Home Assistant"), site.config.home_assistant
         self._root = f"nightgate-ha/{site.id}"
-        self._last_event = max((event.id for event in site.events.newest(1)), default=0)
+        self._last_event = site.events.last_id()
         self._published: dict[str, str] = {}
         self._states_sec = -math.inf
 

@@ -127,7 +127,7 @@ def stream_events(
 ) -> StreamingResponse:
     """Server-sent events as they are stored, a door's backlog included, so check each `time`."""
     site, office = caller.site, caller.office
-    newest = max((event.id for event in site.events.newest(1)), default=0)
+    newest = site.events.last_id()
     # An id from the future is from before a restore.
     last = newest if last_event_id is None else min(last_event_id, newest)
 
