@@ -11,6 +11,8 @@ from edge_runtime.errors import NightgateError
 from edge_runtime.files import write_atomically
 
 FORMAT = 1
+BEST = "best.safetensors"  # the averaged weights that validated best
+LAST = "last.safetensors"  # all that a run needs to resume
 Tensors = dict[str, Tensor]
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from calibration.datasets.protocol import Sample
+from train.batch import FrontalBatch
 from train.face_mesh import FaceMesh, unwrap, uv_field, yaw_deg
-from train.methods.cfc import FrontalBatch
 from train.pairs import Pairs
 
 _FRONTAL_DEG = 8  # photos this near to a person's most frontal one count as frontal too

@@ -16,15 +16,16 @@ from torch import Tensor, nn
 from calibration.progress import progress
 from edge_runtime.errors import NightgateError
 from train import checkpoints
+from train.batch import Batch
+from train.checkpoints import BEST, LAST
 from train.journal import Journal
-from train.methods.method import Batch, Method
+from train.methods.method import Method
 from train.presets import Settings
 from train.state import State
 from train.team import Team
 
 log = logging.getLogger(__name__)
 
-BEST, LAST = "best.safetensors", "last.safetensors"
 _SAVE_EVERY_SEC = 600
 _PREVIEWS = 8
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from calibration.datasets.crops import Crops
 from calibration.datasets.protocol import Sample
 from edge_runtime.errors import NightgateError
-from train.methods.method import Batch
+from train.batch import Batch
 from train.networks.recogniser import Recogniser
 
 

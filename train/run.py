@@ -18,7 +18,7 @@ from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
 from edge_runtime.files import write_atomically
 from train import checkpoints
-from train.loop import BEST
+from train.checkpoints import BEST
 from train.methods.method import Parts, TwoWay
 from train.methods.registry import METHODS
 from train.networks.recogniser import Recogniser

@@ -17,8 +17,9 @@ from edge_runtime.bundle.store import Bundle
 from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
 from train.anchors import Anchors
+from train.checkpoints import BEST
 from train.frontal_pairs import FrontalPairs
-from train.loop import BEST, Draw, Trainer, Validate
+from train.loop import Draw, Trainer, Validate
 from train.methods.csgan import CsGan
 from train.methods.method import Parts, TwoWay
 from train.methods.registry import METHODS

@@ -6,8 +6,9 @@ from torch import tensor
 
 from train import losses
 from train.augment import Augment
+from train.batch import Batch
 from train.methods.csgan import CsGan
-from train.methods.method import Batch, Parts
+from train.methods.method import Parts
 from train.networks.recogniser import Recogniser
 from train.networks.vgg import VggFeatures
 from train.presets import resolve

@@ -22,8 +22,9 @@ from tests.support.bundles import plan_of
 from tests.support.cli import nightgate
 from tests.support.doors import SMALL
 from train import losses
+from train.batch import FrontalBatch
 from train.face_mesh import uv_field
-from train.methods.cfc import Cfc, FrontalBatch
+from train.methods.cfc import Cfc
 from train.methods.encoder import NightEncoder
 from train.methods.method import Parts
 from train.networks.cfc import haar, inverse_haar, warp

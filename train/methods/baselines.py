@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from train import losses
-from train.methods.method import Batch, Losses, Method, Parts, TwoWay
+from train.batch import Batch
+from train.methods.method import Losses, Method, Parts, TwoWay
 from train.networks.layers import Resize
 from train.networks.translation import PatchCritic, UNet, resnet_decoder, resnet_encoder
 from train.presets import Settings

@@ -1,26 +1,17 @@
 """Cross-spectral Face Completion: any NIR face to a frontal colour one, by its equations."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.nn import functional as F
 
 from train import losses
-from train.methods.method import Batch, Losses, Method, Parts
+from train.batch import Batch, FrontalBatch
+from train.methods.method import Losses, Method, Parts
 from train.networks.cfc import Completer, haar, warp
 from train.networks.translation import PatchCritic
 from train.presets import Settings
-
-
-@dataclass(frozen=True)
-class FrontalBatch(Batch):
-    frontal: Tensor  # a frontal photo of the person
-    frontal_field: Tensor  # the u, v and mask of their mean frontal face
-    mesh_uv: Tensor  # (n, points, 2)
-    nir_mesh_xy: Tensor  # where those points are in the two faces, in -1..1
-    vis_mesh_xy: Tensor
 
 
 class Cfc(Method):

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from train import losses
+from train.batch import Batch
 from train.methods.critic import Critic
-from train.methods.method import Batch, Losses, Method, Parts, TwoWay
+from train.methods.method import Losses, Method, Parts, TwoWay
 from train.networks.generator import Features, Generator
 from train.networks.layers import Resize
 from train.networks.pyramid import Encoder, widths

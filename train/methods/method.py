@@ -3,25 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from torch import Tensor, nn
 
+from train.anchors import Anchors
+from train.batch import Batch
 from train.networks.recogniser import Recogniser
 from train.presets import Settings
 
-if TYPE_CHECKING:
-    from train.anchors import Anchors
-
 Losses = dict[str, Tensor]  # weighted terms, by name
-
-
-@dataclass(frozen=True)
-class Batch:
-    nir: Tensor  # (n, 1, side, side) in -1..1
-    vis: Tensor  # (n, 3, side, side): the same people, not pixel-aligned
-    vis_embedding: Tensor  # of that photo
-    person_embedding: Tensor  # the mean over all the person's photos
 
 
 @dataclass(frozen=True)
@@ -33,7 +23,7 @@ class Parts:
     vgg: nn.Module | None = None
     teacher: nn.Module | None = None
     people: Tensor | None = None  # the mean embedding of each training person
-    anchors: "Anchors | None" = None
+    anchors: Anchors | None = None
 
 
 class Method(ABC):
