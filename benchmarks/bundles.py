@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchmarks.data import CACHE, NIR_CALIBRATION, data_folder
 from calibration.frames import read_shots
-from edge_runtime.bundle.default import default_bundle
+from edge_runtime.faces.default_bundle import default_bundle
 from export.lower import lower
 from scripts.fetch_test_models import TEST_MODELS
 

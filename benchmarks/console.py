@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks.data import enrol_portraits, portrait_folders
 from benchmarks.recordings import recording
 from edge_runtime import Site
-from edge_runtime.console.accounts import Accounts
-from edge_runtime.service.control import ask
+from edge_runtime.base.control import ask
+from edge_runtime.fleet.admin import add_door, set_broker
 from scripts.processes import DoorProcess, console_process
 from scripts.rtsp import rtsp_server
 from scripts.scratch import add_crowd, scratch_site
@@ -25,8 +25,8 @@ _CLIENTS, _LOAD_SEC, _FPS = 8, 43, 30
 def fill(site: Site, count: int) -> list[str]:
     """Half at the site's own door, and the rest at 99 others. Their chain is not made."""
     site.doors.set_hours(site.id, {"ungrouped": ("always",)}, "UTC")
-    site.doors.set_broker("127.0.0.1", 1, site.folder.with_name("broker"))
-    doors = [site.doors.add(f"Door {n}").door for n in range(99)]
+    set_broker(site.store, "127.0.0.1", 1, site.folder.with_name("broker"))
+    doors = [add_door(site.store, f"Door {n}").door for n in range(99)]
     site.database.set_fact("broker", None)
     for statement in (
         "PRAGMA cache_size = -2000000",
@@ -101,8 +101,8 @@ def main(events: int = 5_000_000) -> None:
         add_crowd(site, 10_000)
         doors = fill(site, events)
         (site.folder / "site.toml").write_text(f"[storage]\nkeep_events = {2 * events}")
-        Accounts(site).add("benchmark", "admin", "only on loopback")
-        token = {"Authorization": f"Bearer {Accounts(site).issue('benchmark', 'load')[1]}"}
+        site.store.accounts.add("benchmark", "admin", "only on loopback")
+        token = {"Authorization": f"Bearer {site.store.accounts.issue('benchmark', 'load')[1]}"}
         with (
             console_process(site.folder) as url,
             httpx.Client(base_url=url, headers=token, timeout=120, trust_env=False) as api,

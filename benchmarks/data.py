@@ -8,11 +8,11 @@ import numpy as np
 
 from calibration.simulator import FPS
 from edge_runtime import Site
-from edge_runtime.access.door import Decision
+from edge_runtime.access.decision import Decision
+from edge_runtime.base.picture import Picture
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import FileSource
-from edge_runtime.picture import Picture
 
 CACHE = Path(__file__).parents[1] / ".cache" / "benchmarks"
 NIR_CALIBRATION, NIR_TEST = ("01", "03", "05", "06", "10"), ("08", "12", "13", "15", "17")
@@ -51,7 +51,7 @@ def enrol_portraits(site: Site, people: Iterable[Path]) -> None:
 
 def play(site: Site, frames: Iterable[np.ndarray]) -> Iterator[Decision]:
     """The door's decisions on grey frames at the simulator's rate."""
-    door = site.door()
+    door = site.decider()
     for index, grey in enumerate(frames):
         yield from door.step(Frame(Picture(grey), index, index / FPS, replay=True))
     yield from door.end_attempts()

@@ -15,12 +15,12 @@ from benchmarks import peers
 from benchmarks.data import enrol_portraits, portrait_folders
 from benchmarks.recordings import recording, visitors
 from edge_runtime import Site
-from edge_runtime.access.door import Door
+from edge_runtime.access.decider import Decider
+from edge_runtime.base.control import ask
+from edge_runtime.base.picture import Picture
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.pixels import PixelReader
-from edge_runtime.config_file import read_config
-from edge_runtime.picture import Picture
-from edge_runtime.service.control import ask
+from edge_runtime.settings.file import read_config
 from scripts.processes import COMMAND, DoorProcess
 from scripts.rtsp import rtsp_server
 from scripts.scratch import add_crowd, scratch_site
@@ -48,7 +48,7 @@ def quietly(*command: object) -> None:
 def time_recording(site: Site, size_wh: tuple[int, int]) -> None:
     video, granted = recording(site, size_wh, _VISITS, 0.9), list[str | None]()
     decode = "gst-launch-1.0", "filesrc", f"location={video}", "!", "decodebin", "!", "fakesink"
-    peer, capture = peers.opencv(site.bundle_folder, 640), cv2.VideoCapture(str(video))
+    peer, capture = peers.opencv(site.recogniser.bundle_folder, 640), cv2.VideoCapture(str(video))
     share = _PEER_FRAMES / capture.get(cv2.CAP_PROP_FRAME_COUNT)
     spent = {
         "decoding alone": cpu_sec(lambda: quietly(*decode)),
@@ -105,7 +105,7 @@ def time_two_cameras(site: Site) -> None:
     (settings := site.folder / "site.toml").write_text(
         "[door]\nrelay_line = 3\n[policy]\ncooldown_sec = 0"
     )
-    site.config, waits_ms, step = read_config(settings), [], Door.step
+    site.store.config, waits_ms, step = read_config(settings), [], Decider.step
     latest, read = list[Frame](), PixelReader.read
 
     def stamping(reader: PixelReader, sample: object) -> Picture:
@@ -113,13 +113,13 @@ def time_two_cameras(site: Site) -> None:
         vars(picture)["arrived_sec"] = arrived_sec
         return picture
 
-    def noting(door: Door, frame: Frame) -> object:
+    def noting(door: Decider, frame: Frame) -> object:
         latest[:] = [frame]
         return step(door, frame)
 
     with (
         mock.patch("gpiod.request_lines"),
-        mock.patch.object(Door, "step", noting),
+        mock.patch.object(Decider, "step", noting),
         mock.patch.object(PixelReader, "read", stamping),
         cameras(site, 2) as urls,
         closing(site.decisions(urls)) as decisions,

@@ -11,11 +11,11 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from edge_runtime import Site
-from edge_runtime.console.accounts import Accounts
-from edge_runtime.fleet import standing
+from edge_runtime.fleet.admin import add_door, set_broker
 from edge_runtime.fleet.member import Member
 from edge_runtime.fleet.membership import join
 from edge_runtime.fleet.replica import Replica
+from edge_runtime.store import lease
 from scripts.mosquitto import Mosquitto, free_port
 from scripts.processes import console_process, eventually
 from scripts.scratch import add_crowd, scratch_site
@@ -26,7 +26,7 @@ _PATIENCE_SEC = 1800
 
 def _links(folders: list[Path], space: str) -> None:
     for folder in folders:
-        Member(Site(folder), lambda _: {"state": "ok", "space": space})
+        Member(Site(folder).store, lambda _: {"state": "ok", "space": space})
     time.sleep(10**6)
 
 
@@ -46,18 +46,22 @@ def online(doors: list[Site], space: str) -> Iterator[None]:
 
 
 def new_door(hub: Site, name: str) -> Site:
-    door = Site.create(hub.folder.with_name(name), bundle=hub.bundle_folder, backend="openvino")
-    for graph in door.bundle_folder.glob("*.onnx"):  # no link runs them, and they fill the disk
+    door = Site.create(
+        hub.folder.with_name(name), bundle=hub.recogniser.bundle_folder, backend="openvino"
+    )
+    for graph in door.recogniser.bundle_folder.glob(
+        "*.onnx"
+    ):  # no link runs them, and they fill the disk
         graph.unlink()
-    (file := door.folder / "credential").write_text(hub.doors.add(name).model_dump_json())
-    join(door, file)
+    (file := door.folder / "credential").write_text(add_door(hub.store, name).model_dump_json())
+    join(door.store, file)
     return door
 
 
 def converged(hub: Site, doors: list[Site]) -> bool:
     [(head,)] = hub.database.execute("SELECT max(sequence) FROM changes")
     return all(
-        Replica(door).version.sequence == head and standing.up_to_date(door.database, None)
+        Replica(door.store).version.sequence == head and lease.up_to_date(door.database, None)
         for door in doors
     )
 
@@ -96,10 +100,10 @@ def check_events(hub: Site, doors: list[Site]) -> None:
 def main(door_count: int = 100, people: int = 10_000) -> None:
     with scratch_site() as hub, ExitStack() as stack:
         add_crowd(hub, people)
-        Accounts(hub).add("benchmark", "admin", "only on loopback")
+        hub.store.accounts.add("benchmark", "admin", "only on loopback")
         hub.doors.set_hours(hub.id, {"ungrouped": ("always",)}, "UTC")
-        hub.doors.set_broker(
-            "127.0.0.1", port := free_port(), files := hub.folder.with_name("broker")
+        set_broker(
+            hub.store, "127.0.0.1", port := free_port(), files := hub.folder.with_name("broker")
         )
         broker = stack.enter_context(closing(Mosquitto(files / "mosquitto.conf", port)))
         stack.enter_context(console_process(hub.folder))

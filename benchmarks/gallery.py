@@ -17,7 +17,6 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.data import CACHE, portrait_folders
 from edge_runtime import Site
-from edge_runtime.console.accounts import Accounts
 from scripts.processes import COMMAND, console_process
 from scripts.scratch import add_crowd, scratch_site
 
@@ -68,7 +67,9 @@ def time_enrolment(count: int) -> None:
         own = threading.local()
 
         def embed(file: Path) -> bool:
-            own.embed = getattr(own, "embed", None) or peers.opencv(site.bundle_folder, 640)
+            own.embed = getattr(own, "embed", None) or peers.opencv(
+                site.recogniser.bundle_folder, 640
+            )
             return own.embed(cv2.imread(str(file))) is not None
 
         cv2.setNumThreads(cores // workers)
@@ -92,8 +93,8 @@ def time_enrolment(count: int) -> None:
         results = site.enroll_from(folder)
         timed("Site.enroll_from", lambda: sum(x.status == "enrolled" for x in results), count)
     with scratch_site() as site:
-        Accounts(site).add("benchmark", "admin", "only on loopback")
-        token = {"Authorization": f"Bearer {Accounts(site).issue('benchmark', 'photos')[1]}"}
+        site.store.accounts.add("benchmark", "admin", "only on loopback")
+        token = {"Authorization": f"Bearer {site.store.accounts.issue('benchmark', 'photos')[1]}"}
         with (
             console_process(site.folder) as url,
             httpx.Client(base_url=url, headers=token, timeout=60, trust_env=False) as api,

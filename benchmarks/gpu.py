@@ -13,10 +13,10 @@ from calibration.bench import sample_frames, stage_times
 from calibration.frames import Shot
 from calibration.simulator import head_clip, head_frame
 from edge_runtime import Site
-from edge_runtime.bundle.default import default_bundle
+from edge_runtime.base.samples import COLLINS, HOPPER
+from edge_runtime.faces.default_bundle import default_bundle
 from edge_runtime.inference.gpu import open_gpu
 from edge_runtime.inference.tensorrt_engine import build_plan, import_tensorrt, tensorrt_logger
-from edge_runtime.samples import COLLINS, HOPPER
 from export.lower import lower
 from export.precision import to_fp16
 from scripts.fetch_test_models import TEST_MODELS
@@ -48,7 +48,9 @@ def plain_loop(site: Site, bgr: np.ndarray) -> peers.Embed:
     blobs = cv2.dnn.blobFromImage(bgr), cv2.dnn.blobFromImage(bgr, size=(112, 112))
     networks = (
         plain_tensorrt(to_fp16(model, [blob]).graph, blob.shape)
-        for model, blob in zip(peers.colour_graphs(site.bundle_folder), blobs, strict=True)
+        for model, blob in zip(
+            peers.colour_graphs(site.recogniser.bundle_folder), blobs, strict=True
+        )
     )
     return peers.plain_loop(*networks)
 
@@ -81,7 +83,7 @@ def main() -> None:
         lower(default_bundle(TEST_MODELS), "fp16", shots)[0].save(bundle := Path(folder, "fp16"))
         with scratch_site(bundle, "tensorrt") as site:
             for engines in ("cold", "warm"):
-                site.stop_models()
+                site.recogniser.close()
                 start = time.perf_counter()
                 site.enroll("Collins", COLLINS)
                 print(

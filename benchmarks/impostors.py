@@ -4,10 +4,10 @@ import numpy as np
 
 from benchmarks.data import NIR_CALIBRATION, TUNING, nir_frames, portrait_folders
 from calibration.simulator import head_frame
+from edge_runtime.base.picture import Picture
 from edge_runtime.faces.embed import Encoder
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
-from edge_runtime.picture import Picture
 from scripts.scratch import load_portrait, scratch_site
 
 Labelled = list[tuple[str, Picture]]

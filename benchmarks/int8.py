@@ -12,8 +12,8 @@ from calibration.evaluation.rows import PLAIN
 from calibration.evaluation.subject import Subject
 from calibration.frames import read_shots
 from calibration.metrics import Scores
-from edge_runtime.bundle.default import default_bundle
 from edge_runtime.bundle.store import Bundle
+from edge_runtime.faces.default_bundle import default_bundle
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.inference.openvino_runner import OpenVinoRunner

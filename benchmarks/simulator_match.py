@@ -5,10 +5,10 @@ import numpy as np
 
 from benchmarks.data import NIR_CALIBRATION, TRAIN, nir_frames, portrait_folders
 from calibration.simulator import head_frame
+from edge_runtime.base.picture import Picture
 from edge_runtime.faces.align import aligned
 from edge_runtime.faces.detect import Detector
 from edge_runtime.faces.photos import read_photo
-from edge_runtime.picture import Picture
 from scripts.scratch import load_portrait, scratch_site
 
 

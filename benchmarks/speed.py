@@ -34,7 +34,7 @@ def compare(sites: dict[str, Site], size_wh: tuple[int, int]) -> None:
     for person in portrait_folders():  # at the frames' size, which the plain loops are fixed to
         photo = cv2.resize(np.asarray(cv2.imread(str(person / "neutral_front.jpg"))), (480, 480))
         photos[person.name] = np.pad(photo, ((0, height - 480), (0, width - 480), (0, 0)))
-    folder = site.bundle_folder
+    folder = site.recogniser.bundle_folder
     others = {
         "OpenCV": peers.opencv(folder),
         "OpenCV, detecting at half size": peers.opencv(folder, width // 2),

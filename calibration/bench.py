@@ -11,12 +11,12 @@ import numpy as np
 
 from calibration.simulator import FPS, Portrait, head_clip
 from edge_runtime import Site
+from edge_runtime.base.picture import Picture
+from edge_runtime.base.samples import COLLINS
 from edge_runtime.capture.frame import Frame
 from edge_runtime.faces.liveness import Liveness
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.faces.quality import flaw
-from edge_runtime.picture import Picture
-from edge_runtime.samples import COLLINS
 
 Result = TypeVar("Result")
 _WARM_UP = 5

@@ -11,6 +11,7 @@ from PIL import Image
 from calibration.frames import spread
 from calibration.page import Page
 from edge_runtime import Site
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.capture.colour import shows_colour
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.lens import CAMERA_FACT, CameraCalibration
@@ -18,7 +19,6 @@ from edge_runtime.capture.pipeline import Pipeline
 from edge_runtime.capture.reader import pull_all
 from edge_runtime.capture.sources import Source, V4l2Source
 from edge_runtime.capture.strobe import Strobe
-from edge_runtime.errors import NightgateError
 from edge_runtime.hardware.exposure import exposure_range
 
 _MIN_VIEWS, _MAX_VIEWS, _VIEW_GAP_SEC = 8, 40, 0.3

@@ -10,9 +10,9 @@ import numpy as np
 
 from calibration.datasets.protocol import Sample
 from calibration.simulator import Portrait, head_frame
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import FileSource
-from edge_runtime.errors import NightgateError
 from edge_runtime.faces.detect import Detector
 from edge_runtime.faces.photos import UnreadableImage, files_under, read_photo
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from edge_runtime.files import write_atomically
+from edge_runtime.base.files import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

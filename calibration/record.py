@@ -8,12 +8,12 @@ from pathlib import Path
 from PIL import Image
 
 from edge_runtime import Site
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.files import write_atomically
+from edge_runtime.base.names import tidy_name
+from edge_runtime.door.watch import one_face
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.faces.quality import in_colour
-from edge_runtime.files import write_atomically
-from edge_runtime.gallery.person import tidy_name
-from edge_runtime.service.watch import one_face
 
 
 def record(
@@ -27,7 +27,7 @@ def record(
             "The name becomes a folder's, so it cannot hold / or start with a dot."
         )
     take, saved = uuid.uuid4().hex[:8], 0
-    for picture, face in one_face(site, source, duration_sec):
+    for picture, face in one_face(site.store, site.models, source, duration_sec):
         colour = in_colour(picture, face)
         path = out / name / ("vis" if colour else "nir") / f"frame-{take}-{saved:04d}.png"
         Image.fromarray(picture.rgb() if colour else picture.grey).save(png := io.BytesIO(), "PNG")

@@ -12,11 +12,11 @@ from calibration.frames import spread
 from calibration.progress import progress
 from edge_runtime import Site
 from edge_runtime.access.attempt import TRIES
-from edge_runtime.access.threshold import calibration_fact, tail_score, threshold
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.bundle.manifest import Impostors
-from edge_runtime.errors import NightgateError
 from edge_runtime.faces.photos import UnreadableImage, read_photo
 from edge_runtime.faces.quality import flaw, in_colour
+from edge_runtime.gallery.threshold import calibration_fact, tail_score, threshold
 
 _FRAMES_A_PERSON = 30
 _MIN_PAIRS = 30

@@ -3,7 +3,7 @@
 import ctypes
 from typing import TYPE_CHECKING, Any
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 
 if TYPE_CHECKING:
     from edge_runtime.site import Site

@@ -9,10 +9,10 @@ from typing import Any, Literal
 import numpy as np
 
 from calibration.impostors import carried_over
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.bundle.manifest import ImpostorsBySpectra, Precision
 from edge_runtime.bundle.signing import sign
 from edge_runtime.bundle.store import Bundle
-from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
 from export.evidence import Evidence, gather
 from export.gate import Check, Gate

@@ -17,10 +17,10 @@ from calibration.evaluation.report import write_report
 from calibration.evaluation.rows import PLAIN, Embedder, fused_name
 from calibration.evaluation.subject import Subject
 from calibration.evaluation.tables import Table
+from edge_runtime.base.files import write_atomically
 from edge_runtime.bundle.graphs import multiply_adds
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.models import Models
-from edge_runtime.files import write_atomically
 from export.translator import MIN_PEOPLE, best_of, with_translator
 from train.run import Run
 

@@ -14,9 +14,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.bundle.store import FILES, Bundle
-from edge_runtime.config_file import read_config
-from edge_runtime.errors import NightgateError
+from edge_runtime.settings.file import read_config
 from export.owner import owner_key
 
 _HOME = "nightgate"  # in the remote user's

@@ -7,10 +7,10 @@ import numpy as np
 
 from calibration.datasets.protocol import Fold, Sample
 from calibration.frames import Shot, read_shots, set_apart, shots_of, spread
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.samples import COLLINS, HOPPER
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import UnreadableImage, read_photo
-from edge_runtime.samples import COLLINS, HOPPER
 
 _SAMPLE_PHOTOS = [Sample(path, path.stem, nir=False) for path in (COLLINS, HOPPER)]
 _SAMPLE_SEEDS = 12

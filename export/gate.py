@@ -7,14 +7,14 @@ import numpy as np
 
 from calibration.evaluation.rows import embed_faces
 from calibration.frames import Shot
-from edge_runtime.access.threshold import threshold
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.picture import Picture
 from edge_runtime.bundle.manifest import Role
-from edge_runtime.errors import NightgateError
 from edge_runtime.faces.align import aligned
 from edge_runtime.faces.detect import CLOSE_SIDE_PX, Face
 from edge_runtime.faces.embed import encoder_input
 from edge_runtime.faces.models import Models
-from edge_runtime.picture import Picture
+from edge_runtime.gallery.threshold import threshold
 
 _MIN_FACES = 5
 _FPIR = 0.001

@@ -6,14 +6,14 @@ import numpy as np
 import onnx
 
 from calibration.frames import Shot
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.picture import Picture
 from edge_runtime.bundle.manifest import Precision, Role
 from edge_runtime.bundle.store import Bundle
-from edge_runtime.bundle.vectors import with_self_test
-from edge_runtime.errors import NightgateError
 from edge_runtime.faces.detect import Detector
 from edge_runtime.faces.embed import encoder_input
+from edge_runtime.faces.self_test_vectors import with_self_test
 from edge_runtime.inference.openvino_runner import OpenVinoRunner
-from edge_runtime.picture import Picture
 from export.precision import Error, Lowered, to_fp16, to_int8
 
 _MIN_FACES = 10

@@ -4,8 +4,8 @@ import logging
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from edge_runtime.errors import NightgateError
-from edge_runtime.files import config_folder, write_atomically
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.files import config_folder, write_atomically
 
 log = logging.getLogger(__name__)
 

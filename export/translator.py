@@ -9,11 +9,11 @@ from torch import nn
 from calibration.datasets.protocol import Trial, people_of
 from calibration.evaluation.rows import PLAIN, fused_name
 from calibration.metrics import FPIR, Scores, fnir_change
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.bundle.graphs import multiply_adds
 from edge_runtime.bundle.manifest import Licence, Translator
 from edge_runtime.bundle.store import Bundle
-from edge_runtime.bundle.vectors import with_self_test
-from edge_runtime.errors import NightgateError
+from edge_runtime.faces.self_test_vectors import with_self_test
 from export.compose import night_encoder
 from export.from_torch import translator_graph
 from export.tuned import tuned_graph

@@ -10,8 +10,9 @@ from typing import Annotated
 
 import typer
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from nightgate import (
+    backup,
     commissioning,
     console,
     door,
@@ -43,7 +44,7 @@ app = typer.Typer(
 _COMMANDS: list[Callable[..., None]] = [
     *(sites.init, people.enroll, door.identify, door.run, log.events, log.report, sites.doctor),
     *(operating.status, operating.unlock, operating.lockdown, operating.reload, console.serve),
-    *(operating.backup, operating.restore, commissioning.record, commissioning.bench),
+    *(backup.backup, backup.restore, commissioning.record, commissioning.bench),
     *(training.train, evaluating.evaluate, training.compare, training.translate),
     *(exporting.export, exporting.deploy, exporting.activate),
 ]

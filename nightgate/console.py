@@ -39,10 +39,9 @@ def serve(
 def list_users(site: SiteOption = HERE, as_json: JsonOption = False) -> None:
     """List the users, and their tokens' ids."""
     from edge_runtime import Site
-    from edge_runtime.console.accounts import Accounts
 
     with Site(site) as opened:
-        accounts = Accounts(opened)
+        accounts = opened.store.accounts
         for user in accounts.users():
             tokens = {each.id: each.label for each in accounts.tokens() if each.user == user.name}
             text = "".join(f"  token {key} ({label})" for key, label in tokens.items())
@@ -62,10 +61,9 @@ def add(
 ) -> None:
     """Add a user. A viewer sees the doors, people and events, and changes nothing."""
     from edge_runtime import Site
-    from edge_runtime.console.accounts import Accounts
 
     with Site(site) as opened:
-        user = Accounts(opened).add(name, role, secret("Password", password_file))
+        user = opened.store.accounts.add(name, role, secret("Password", password_file))
     report(as_json, asdict(user), f"Added {user.name}, as {role}.")
 
 
@@ -78,10 +76,9 @@ def password(
 ) -> None:
     """Set a user's password, and end their sessions."""
     from edge_runtime import Site
-    from edge_runtime.console.accounts import Accounts
 
     with Site(site) as opened:
-        Accounts(opened).set_password(name, secret("Password", password_file))
+        opened.store.accounts.set_password(name, secret("Password", password_file))
     report(as_json, {"name": name}, f"Set the password of {name}.")
 
 
@@ -89,10 +86,9 @@ def password(
 def remove(name: str, site: SiteOption = HERE, as_json: JsonOption = False) -> None:
     """Remove a user and their tokens."""
     from edge_runtime import Site
-    from edge_runtime.console.accounts import Accounts
 
     with Site(site) as opened:
-        Accounts(opened).remove(name)
+        opened.store.accounts.remove(name)
     report(as_json, {"name": name}, f"Removed {name}.")
 
 
@@ -105,10 +101,9 @@ def token(
 ) -> None:
     """Print a new API token, with that user's role."""
     from edge_runtime import Site
-    from edge_runtime.console.accounts import Accounts
 
     with Site(site) as opened:
-        token_id, issued = Accounts(opened).issue(name, label)
+        token_id, issued = opened.store.accounts.issue(name, label)
     report(as_json, {"id": token_id, "token": issued}, issued)
     note(f"It is not shown again. To end it: nightgate users revoke {token_id}")
 
@@ -117,8 +112,7 @@ def token(
 def revoke(token_id: str, site: SiteOption = HERE, as_json: JsonOption = False) -> None:
     """Revoke an API token."""
     from edge_runtime import Site
-    from edge_runtime.console.accounts import Accounts
 
     with Site(site) as opened:
-        Accounts(opened).revoke(token_id)
+        opened.store.accounts.revoke(token_id)
     report(as_json, {"id": token_id}, f"Revoked {token_id}.")

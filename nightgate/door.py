@@ -17,9 +17,9 @@ def identify(
 ) -> None:
     """Say who is in still images, one line a face. Never opens a door."""
     from edge_runtime import NightgateError, Site
+    from edge_runtime.base.reasons import Reason
     from edge_runtime.faces.photos import UnreadableImage, files_under, read_ahead
-    from edge_runtime.reasons import Reason
-    from edge_runtime.site import Identification
+    from edge_runtime.gallery.identify import Identification
 
     files = [file for path in images for file in files_under(path)]
     if not files:

@@ -40,9 +40,10 @@ def broker(
 ) -> None:
     """Make this site a hub, and write its broker's configuration."""
     from edge_runtime import Site
+    from edge_runtime.fleet.admin import set_broker
 
     with Site(site) as opened:
-        opened.doors.set_broker(host, port, out)
+        set_broker(opened.store, host, port, out)
     config = out.resolve() / "mosquitto.conf"
     text = f"Start `mosquitto -c {config}`, and then start or restart `nightgate serve`."
     report(as_json, {"config": config}, text)
@@ -57,12 +58,13 @@ def add(
 ) -> None:
     """Issue a new door's keys and credential, in one secret file."""
     from edge_runtime import NightgateError, Site
-    from edge_runtime.files import write_atomically
+    from edge_runtime.base.files import write_atomically
+    from edge_runtime.fleet.admin import add_door
 
     if out.exists():
         raise NightgateError(f"{out} exists. Choose another --out.")
     with Site(site) as opened, opened.database.transaction():
-        credential = opened.doors.add(name)
+        credential = add_door(opened.store, name)
         write_atomically(out, credential.model_dump_json(indent=2).encode(), mode=0o600)
         hours = opened.doors.find(credential.door).settings.hours
     fields = {"id": credential.door, "name": credential.name, "file": out}
@@ -77,7 +79,7 @@ def join(file: Path, site: SiteOption = HERE, as_json: JsonOption = False) -> No
     from edge_runtime.fleet import membership
 
     with Site(site) as opened:
-        credential = membership.join(opened, file)
+        credential = membership.join(opened.store, file)
     fields = {"id": credential.door, "name": credential.name}
     report(as_json, fields, f"This is now {credential.name}. `nightgate run` connects it.")
 
@@ -110,7 +112,8 @@ def hours(
 def remove(door: DoorArgument, site: SiteOption = HERE, as_json: JsonOption = False) -> None:
     """Cut a door off. It erases its people as soon as it hears of it."""
     from edge_runtime import Site
+    from edge_runtime.fleet.admin import remove_door
 
     with Site(site) as opened:
-        opened.doors.remove(door)
+        remove_door(opened.store, door)
     report(as_json, {"door": door}, f"Removed {door}.")

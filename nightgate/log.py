@@ -21,7 +21,7 @@ def events(
 ) -> None:
     """Show the event log, oldest first."""
     from edge_runtime import Site
-    from edge_runtime.gallery.reports import csv_text, rows
+    from edge_runtime.console.reports import csv_text, rows
 
     with Site(site) as opened:
         person_id = opened.people.find(person).id if person else None
@@ -31,10 +31,10 @@ def events(
         elif csv:
             chosen = (each for each in opened.events.all() if person_id in (None, each.person_id))
             with csv.open("x", encoding="utf-8", newline="") as file:
-                file.writelines(csv_text(rows(opened, chosen)))
+                file.writelines(csv_text(rows(opened.store, chosen)))
             show(as_json, {"file": csv}, f"Wrote {csv}.")
         else:
-            for row in rows(opened, opened.events.newest(limit, person_id)):
+            for row in rows(opened.store, opened.events.newest(limit, person_id)):
                 who = f" {row['person'] or '(deleted)'}" if row["person_id"] else ""
                 marks = "".join(f" [{mark}]" for mark in ("replay", "shadow") if row.get(mark))
                 text = f"{row['sequence']} {row['time']} {row['decision']}{who}: {row['reason']}"
@@ -51,8 +51,8 @@ def report(
 ) -> None:
     """Count attempts by reason, and say who needs a better photo."""
     from edge_runtime import Site
-    from edge_runtime.gallery.reports import summary
-    from edge_runtime.reasons import Reason
+    from edge_runtime.base.reasons import Reason
+    from edge_runtime.console.reports import summary
 
     with Site(site) as opened:
         reasons, advice = summary(opened.events.newest(limit), opened.people.all())

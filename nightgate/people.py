@@ -66,11 +66,15 @@ def _from_camera(site: "Site", name: str, source: str | None) -> "Enrolment":
     from PIL import Image
 
     from edge_runtime import NightgateError
-    from edge_runtime.service.watch import one_face
+    from edge_runtime.door.watch import one_face
 
     person = site.people.find(name)
     note(f"{person.name} should now face the camera, alone.")
-    best = max(one_face(site, source, _CAMERA_SEC), key=lambda seen: seen[1].score, default=None)
+    best = max(
+        one_face(site.store, site.models, source, _CAMERA_SEC),
+        key=lambda seen: seen[1].score,
+        default=None,
+    )
     if best is None:
         raise NightgateError("No frame showed exactly one usable face.")
     with tempfile.NamedTemporaryFile(suffix=".png") as preview:
@@ -111,10 +115,10 @@ def sync(
 ) -> None:
     """Show what a roster would change. With --apply, change it, and enrol its photos."""
     from edge_runtime import Site
+    from edge_runtime.base.tables import read_bounded
     from edge_runtime.enrolment import roster
     from edge_runtime.enrolment.entries import Entry, photo_path
     from edge_runtime.gallery.directory import Directory
-    from edge_runtime.tables import read_bounded
 
     with Site(site) as opened:
         with opened.database.transaction(write=apply):

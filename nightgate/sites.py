@@ -32,9 +32,16 @@ def init(
     sources = {"models": models, "bundle": bundle, "recognizer": recognizer}
     with Site.create(folder, backend=backend, **sources) as site:
         backend = site.config.inference.backend
-        fields = {"site": folder, "id": site.id, "backend": backend, "key_file": site.key_file}
+        fields = {
+            "site": folder,
+            "id": site.id,
+            "backend": backend,
+            "key_file": site.store.key_file,
+        }
         report(as_json, fields, f"Made the site {folder}, running on {backend}.")
-        note(f"Back up its master key, {site.key_file}: the gallery cannot be read without it.")
+        note(
+            f"Back up its master key, {site.store.key_file}: the gallery cannot be read without it."
+        )
 
 
 def doctor(
@@ -42,7 +49,7 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Check back ends, GStreamer and cameras, and say how to mend what is missing."""
-    from edge_runtime.doctor import examine
+    from edge_runtime.install.doctor import examine
 
     failed = False
     for found in examine(site or (HERE if (HERE / "site.toml").exists() else None)):

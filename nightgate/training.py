@@ -57,7 +57,7 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a translator and a student of it for the door, or a night encoder."""
-    from edge_runtime.bundle.default import default_bundle
+    from edge_runtime.faces.default_bundle import default_bundle
     from train.presets import resolve
     from train.stages import Plan, train_fold
     from train.team import join_team
@@ -152,7 +152,7 @@ def compare(
 ) -> None:
     """Train every method on one budget, set them side by side, and recommend one."""
     from calibration.evaluation.tables import caveats, tables
-    from edge_runtime.bundle.default import default_bundle
+    from edge_runtime.faces.default_bundle import default_bundle
     from export.compare import compare as side_by_side
     from train.presets import resolve
     from train.stages import Plan, train_fold

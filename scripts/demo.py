@@ -9,12 +9,12 @@ from PIL import Image
 
 from calibration.simulator import FPS, Print, head_clip, print_clip
 from edge_runtime import Site
-from edge_runtime.access.door import Decision
-from edge_runtime.access.overlay import annotated, write_label
+from edge_runtime.access.decision import Decision
+from edge_runtime.base.samples import COLLINS, HOPPER
 from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import FileSource
 from edge_runtime.capture.writer import write_video
-from edge_runtime.samples import COLLINS, HOPPER
+from edge_runtime.door.overlay import annotated, write_label
 from scripts.scratch import load_portrait, scratch_site
 
 NAME = "Eileen Collins"
@@ -40,7 +40,7 @@ def night(site: Site) -> Iterator[np.ndarray]:
 
 def watch(site: Site, clip: Path, out: Path) -> list[Decision]:
     """Runs the door on the clip, and writes the annotated video and the contact sheet."""
-    door, decisions, pictures = site.door(), [], []
+    door, decisions, pictures = site.decider(), [], []
     for frame in read_frames(FileSource(clip)):
         assert frame
         decisions += door.step(frame)

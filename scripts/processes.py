@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from edge_runtime import NightgateError
-from edge_runtime.service.control import ask
+from edge_runtime.base.control import ask
 
 COMMAND = [sys.executable, "-m", "nightgate"]
 Result = TypeVar("Result")

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from edge_runtime.samples import COLLINS, HOPPER
+from edge_runtime.base.samples import COLLINS, HOPPER
 
 
 def write_toy_people(folder: Path, people: int = 9, photos: int = 2) -> Path:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from calibration.simulator import FPS, head_clip
 from edge_runtime import Site
+from edge_runtime.base.samples import COLLINS
 from edge_runtime.capture.writer import write_video
-from edge_runtime.samples import COLLINS
 from scripts.fetch_test_models import TEST_MODELS
 from scripts.scratch import load_portrait
 from scripts.toy_people import write_toy_people

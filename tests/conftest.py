@@ -7,10 +7,10 @@ import pytest
 
 from calibration.simulator import FPS, head_clip
 from edge_runtime import Site
-from edge_runtime.bundle.default import default_bundle
+from edge_runtime.base.samples import COLLINS, HOPPER
 from edge_runtime.capture.writer import write_video
+from edge_runtime.faces.default_bundle import default_bundle
 from edge_runtime.faces.models import Models
-from edge_runtime.samples import COLLINS, HOPPER
 from scripts.fetch_test_models import TEST_MODELS
 from scripts.scratch import load_portrait
 from scripts.toy_people import write_toy_people
@@ -73,8 +73,8 @@ def new_site(_empty_site, models, tmp_path):
     def make(name):
         shutil.copytree(_empty_site, tmp_path / name, symlinks=True, copy_function=link_graphs)
         opened = stack.enter_context(Site(tmp_path / name))
-        opened.models = models
-        stack.callback(vars(opened).pop, "models", None)
+        opened.recogniser.models = models
+        stack.callback(vars(opened.recogniser).pop, "models", None)
         return opened
 
     with ExitStack() as stack:

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from calibration.datasets.crops import Crops
 from calibration.datasets.protocol import Sample
 from calibration.frames import spread
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from train.networks.recogniser import Recogniser
 from train.pairs import to_images
 

@@ -7,8 +7,8 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor
 
-from edge_runtime.errors import NightgateError
-from edge_runtime.files import write_atomically
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.files import write_atomically
 
 FORMAT = 1
 BEST = "best.safetensors"  # the averaged weights that validated best

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.spatial import Delaunay
 
 from calibration.datasets.crops import cache_file
-from edge_runtime.errors import NightgateError
-from edge_runtime.files import write_atomically
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.files import write_atomically
 from edge_runtime.inference.openvino_runner import import_openvino
 
 # Google's own wheel (Apache-2.0). The one file is unzipped; the package is never installed.

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from calibration.progress import progress
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from train import checkpoints
 from train.batch import Batch
 from train.checkpoints import BEST, LAST

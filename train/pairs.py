@@ -8,7 +8,7 @@ from torch import Tensor
 
 from calibration.datasets.crops import Crops
 from calibration.datasets.protocol import Sample
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from train.batch import Batch
 from train.networks.recogniser import Recogniser
 

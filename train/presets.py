@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from train import checkpoints
 from train.methods.csgan import CsGanGenerators
 from train.networks.generator import Generator

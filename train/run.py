@@ -13,10 +13,10 @@ from calibration.datasets.crops import Crops
 from calibration.datasets.spec import DataSpec
 from calibration.evaluation.rows import Embedder, Translate
 from calibration.evaluation.subject import Subject
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.files import write_atomically
 from edge_runtime.bundle.store import Bundle
-from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
-from edge_runtime.files import write_atomically
 from train import checkpoints
 from train.checkpoints import BEST
 from train.methods.method import Parts, TwoWay

@@ -13,8 +13,8 @@ from calibration.datasets.plain import fingerprint, stranger_frames
 from calibration.datasets.protocol import Dataset, Trial
 from calibration.datasets.spec import DataSpec
 from calibration.evaluation.rows import Embedder, fused_name
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.bundle.store import Bundle
-from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
 from train.anchors import Anchors
 from train.checkpoints import BEST

@@ -16,11 +16,11 @@ import numpy as np
 from calibration.datasets.protocol import Sample
 from calibration.progress import progress
 from calibration.simulator import Portrait, head_frame
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.picture import Picture
 from edge_runtime.faces.align import aligned, similarity
 from edge_runtime.faces.detect import Face
 from edge_runtime.faces.photos import read_photo
-from edge_runtime.picture import Picture
 
 if TYPE_CHECKING:
     from edge_runtime.faces.models import Models

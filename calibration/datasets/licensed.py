@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from calibration.datasets.protocol import Dataset, Fold, Sample, Trial, first_of_each, people_of
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.tables import read_lines
 from edge_runtime.faces.photos import visible_entries
-from edge_runtime.tables import read_lines
 
 _SUFFIXES = (".bmp", ".jpg", ".jpeg", ".png")
 _LISTED_PATH = re.compile(

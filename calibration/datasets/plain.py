@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from calibration.datasets.protocol import Dataset, Fold, Sample, Trial, first_of_each
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.faces.photos import files_under, visible_entries
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from calibration.datasets.licensed import LAYOUTS, read_licensed, recognise_layout
 from calibration.datasets.plain import read_plain
 from calibration.datasets.protocol import Dataset
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from calibration.datasets.protocol import Dataset, Fold, Sample, Trial
 from calibration.evaluation.groups import Groups
 from calibration.evaluation.subject import Subject
 from calibration.metrics import Scores
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 
 FORMAT = 1
 _GRID_PEOPLE = 8

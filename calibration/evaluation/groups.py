@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from calibration.datasets.protocol import Sample
-from edge_runtime.errors import NightgateError
-from edge_runtime.tables import read_table
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.tables import read_table
 
 _KEYS = ("person or file", "file", "person")
 

@@ -13,7 +13,7 @@ from calibration.evaluation.tables import Table, caveats, tables
 from calibration.metrics import Scores
 from calibration.page import Page
 from calibration.tally import HISTOGRAM_EDGES
-from edge_runtime.files import write_atomically
+from edge_runtime.base.files import write_atomically
 
 
 def write_report(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from edge_runtime.base.picture import Picture
 from edge_runtime.faces.align import similarity
-from edge_runtime.picture import Picture
 
 PX_PER_MM = 1.5
 CANVAS_WH = (540, 600)

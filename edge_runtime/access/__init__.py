@@ -1,1 +1,1 @@
-"""From scores to decisions."""
+"""From faces to decisions: attempts, proofs of presence, policy and cards."""

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from edge_runtime.access.match import Match
-from edge_runtime.reasons import Reason
+from edge_runtime.base.reasons import Reason
+from edge_runtime.gallery.match import Match
 
 # A look is one search of the gallery. If a stranger passes one with probability p, they pass
 # AGREEING_LOOKS of MAX_LOOKS with at most p * TRIES, however alike the frames are (Markov).

@@ -5,12 +5,12 @@ from collections import deque
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from edge_runtime.access.match import Match
-from edge_runtime.access.schedule import parse_window
-from edge_runtime.config import PolicyConfig
+from edge_runtime.base.names import group_key
+from edge_runtime.base.reasons import Reason
+from edge_runtime.gallery.match import Match
 from edge_runtime.gallery.person import Person
-from edge_runtime.gallery.profile import group_key
-from edge_runtime.reasons import Reason
+from edge_runtime.settings.policy import PolicyConfig
+from edge_runtime.settings.schedule import parse_window
 
 UNGROUPED = "ungrouped"
 _FAILURES_WITHIN_SEC = 60

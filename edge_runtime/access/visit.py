@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from edge_runtime.access.attempt import TRIES, Attempt, Observation
-from edge_runtime.access.match import Match, Matcher
 from edge_runtime.access.rules import Rules
+from edge_runtime.base.picture import Picture
+from edge_runtime.base.reasons import Reason
 from edge_runtime.capture.colour import shows_colour
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.strobe import without_ambient
@@ -18,8 +19,7 @@ from edge_runtime.faces.liveness import Cue, Liveness
 from edge_runtime.faces.liveness.light import LightResponse
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.quality import flaw, in_colour
-from edge_runtime.picture import Picture
-from edge_runtime.reasons import Reason
+from edge_runtime.gallery.match import Match, Matcher
 
 # Two views of one face in one visit score far above this; two faces rarely reach it.
 SAME_FACE = 0.55

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 
 
 @dataclass(frozen=True)

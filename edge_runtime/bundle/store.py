@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
+from edge_runtime.base.errors import NightgateError, explain
+from edge_runtime.base.files import new_folder, write_atomically
+from edge_runtime.base.layout import MANIFEST, SIGNATURE
 from edge_runtime.bundle.manifest import FORMAT, ROLES, Manifest, Role
 from edge_runtime.bundle.signing import signer_of
-from edge_runtime.errors import NightgateError, explain
-from edge_runtime.files import new_folder, write_atomically
 
-MANIFEST, SIGNATURE, _SELF_TEST = "manifest.json", "manifest.sig", "self_test.npz"
+_SELF_TEST = "self_test.npz"
 FILES = (MANIFEST, SIGNATURE, _SELF_TEST, *(f"{role}.onnx" for role in ROLES))
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge_runtime.picture import Picture, thumbnail
+from edge_runtime.base.picture import Picture, thumbnail
 
 _OFF_TINT = 8  # in chroma levels
 _SHARE = 0.02

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_runtime.picture import Picture
+from edge_runtime.base.picture import Picture
 
 STALE_AFTER_SEC = 1.0
 

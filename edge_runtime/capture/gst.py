@@ -5,7 +5,7 @@ import itertools
 from functools import cache
 from typing import Any
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 
 APT_PACKAGES = (
     "gir1.2-gst-plugins-base-1.0 gstreamer1.0-plugins-base gstreamer1.0-plugins-good "

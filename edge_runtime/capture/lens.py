@@ -6,8 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from edge_runtime.base.picture import Picture
 from edge_runtime.capture.frame import Frame
-from edge_runtime.picture import Picture
 
 CAMERA_FACT = "camera"
 

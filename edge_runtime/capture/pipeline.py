@@ -4,11 +4,11 @@ import re
 import time
 from typing import Any
 
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.picture import Picture
 from edge_runtime.capture.gst import caps, chain, element, gi_module, has_element
 from edge_runtime.capture.pixels import CAPS, PixelReader
 from edge_runtime.capture.sources import FileSource, RtspSource, Source
-from edge_runtime.errors import NightgateError
-from edge_runtime.picture import Picture
 
 _MAX_SIDE_PX = 8192
 _SIZES = f"video/x-raw,width=[1,{_MAX_SIDE_PX}],height=[1,{_MAX_SIDE_PX}]"

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.picture import Picture, eight_bit, rgb_matrix, used_bits
 from edge_runtime.capture.gst import gi_module
-from edge_runtime.errors import NightgateError
-from edge_runtime.picture import Picture, eight_bit, rgb_matrix, used_bits
 
 # What decoders and cameras give natively passes unconverted.
 CAPS = "video/x-raw,format={I420,NV12,Y42B,Y444,YUY2,GRAY8,GRAY16_LE}"

@@ -6,11 +6,11 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
 
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.picture import Picture
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.pipeline import Pipeline
 from edge_runtime.capture.sources import Source
-from edge_runtime.errors import NightgateError
-from edge_runtime.picture import Picture
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.capture.gst import caps, element
-from edge_runtime.config import CameraConfig
-from edge_runtime.errors import NightgateError
+from edge_runtime.settings.camera import CameraConfig
 
 _RTSP_LATENCY_MS = 100  # the default is 2 s
 _RTSP_TIMEOUT_US = 3_000_000

@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from edge_runtime.base.picture import Picture
 from edge_runtime.capture.frame import Frame
-from edge_runtime.picture import Picture
 
 _HISTORY = 9
 _MIN_JUMPS, _MIN_JUMP_LEVELS = 3, 8

@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.capture.gst import caps, chain, element, gi_module
-from edge_runtime.errors import NightgateError
 
 _FINISH_NS = 60 * 10**9
 

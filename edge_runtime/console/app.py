@@ -13,12 +13,12 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from edge_runtime.base.control import NotRunning
+from edge_runtime.base.errors import NightgateError, NotFound, StorageUnavailable, explain
 from edge_runtime.console import pages
 from edge_runtime.console.api import accounts, doors, events, people
 from edge_runtime.console.guard import COOKIE, router
-from edge_runtime.console.office import Office
-from edge_runtime.errors import NightgateError, NotFound, StorageUnavailable, explain
-from edge_runtime.service.control import NotRunning
+from edge_runtime.console.state import ConsoleState
 from edge_runtime.site import Site
 
 _HEADERS = [
@@ -45,7 +45,7 @@ class Fault(BaseModel):
 def make_app(site: Site) -> FastAPI:
     # FastAPI's own documentation pages load scripts from elsewhere.
     app = FastAPI(title="Nightgate", version=metadata.version("nightgate"), openapi_url=None)
-    app.state.office, app.state.stopping = Office(site), lambda: False
+    app.state.console, app.state.stopping = ConsoleState(site), lambda: False
     described = router("viewer", tags=["accounts"])
 
     @described.get("/openapi.json")

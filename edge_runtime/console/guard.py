@@ -9,9 +9,9 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 
-from edge_runtime.console.accounts import Role, User
-from edge_runtime.console.office import Office
+from edge_runtime.console.state import ConsoleState
 from edge_runtime.site import Site
+from edge_runtime.store.accounts import Role, User
 
 COOKIE, CSRF_HEADER = "nightgate_session", "X-CSRF-Token"
 MAX_JSON_BYTES, MAX_UPLOAD_BYTES = 100_000, 50_000_000
@@ -20,7 +20,7 @@ UPLOAD = {"x-max-bytes": MAX_UPLOAD_BYTES}  # as a route's `openapi_extra`
 
 @dataclass(frozen=True)
 class Caller:
-    office: Office
+    console: ConsoleState
     user: User
     token_id: str
     secret: str
@@ -28,7 +28,7 @@ class Caller:
 
     @property
     def site(self) -> Site:
-        return self.office.site.acting_for(self.author)
+        return self.console.site.acting_for(self.author)
 
     @property
     def admin(self) -> bool:
@@ -81,15 +81,15 @@ def _from_another_site(request: Request) -> bool:
 
 
 def _admit(request: Request, role: str, changes: bool) -> Caller:
-    office: Office = request.app.state.office
+    console: ConsoleState = request.app.state.console
     scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
     by_token = scheme.lower() == "bearer"
     secret = bearer if by_token else request.cookies.get(COOKIE, "")
-    if not (held := office.accounts.holder(secret)):
+    if not (held := console.accounts.holder(secret)):
         raise HTTPException(401, "Log in, or send a token.", {"WWW-Authenticate": "Bearer"})
     user, token_id, label = held
     author = user.name if label is None else f"{user.name} (token {token_id})"
-    caller = Caller(office, user, token_id, secret, author)
+    caller = Caller(console, user, token_id, secret, author)
     if role == "admin" and not caller.admin:
         raise HTTPException(403, "Only an administrator may do that.")
     proof = request.headers.get(CSRF_HEADER, "").encode()

@@ -6,7 +6,7 @@ from collections import deque
 
 from fastapi import HTTPException
 
-from edge_runtime.console.accounts import Accounts, user_key
+from edge_runtime.store.accounts import Accounts, user_key
 
 WINDOW_SEC = 300
 PER_ADDRESS, PER_USER = 10, 30
@@ -17,7 +17,7 @@ class Logins:
     def __init__(self, accounts: Accounts) -> None:
         self._accounts = accounts
         self._failures: deque[tuple[float, str, str]] = deque()
-        self._turn = threading.Lock()  # one hash at a time: each takes 32 MB, and a core
+        self._lock = threading.Lock()  # one hash at a time: each takes 32 MB, and a core
         self._room = threading.Semaphore(_MAX_WAITING)
 
     def check(self, address: str, name: str, password: str) -> None:
@@ -25,7 +25,7 @@ class Logins:
         if not self._room.acquire(blocking=False):
             raise HTTPException(429, "Too many logins at once. Try again.")
         try:
-            with self._turn:
+            with self._lock:
                 self._check(address, user_key(name), password)
         finally:
             self._room.release()

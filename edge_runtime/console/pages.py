@@ -10,16 +10,16 @@ from fastapi import Query, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from edge_runtime.base.errors import NightgateError, NotFound
+from edge_runtime.base.reasons import Reason
 from edge_runtime.console import plots
-from edge_runtime.console.accounts import MIN_PASSWORD
 from edge_runtime.console.api import accounts, doors, events, people
 from edge_runtime.console.guard import Caller, Calling, router
-from edge_runtime.errors import NightgateError, NotFound
+from edge_runtime.console.reports import local_time
 from edge_runtime.faces import quality
 from edge_runtime.fleet.broker import BROKER_FACT
-from edge_runtime.gallery.events import DECISIONS
-from edge_runtime.gallery.reports import local_time
-from edge_runtime.reasons import Reason
+from edge_runtime.store.accounts import MIN_PASSWORD
+from edge_runtime.store.events import DECISIONS
 
 _OPTIONS: dict[str, Any] = {"include_in_schema": False, "default_response_class": HTMLResponse}
 anyone = router("anyone", **_OPTIONS)
@@ -139,7 +139,7 @@ def door_page(door: str, caller: Calling) -> str:
 
 @viewer.get("/users")
 def users_page(caller: Calling) -> str:
-    known, zone = caller.office.accounts, caller.site.doors.zone
+    known, zone = caller.console.accounts, caller.site.doors.zone
     users, tokens = (known.users(), known.tokens()) if caller.admin else ([], [])
     return render("users", caller, users=users, tokens=tokens, zone=zone)
 

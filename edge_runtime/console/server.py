@@ -9,16 +9,15 @@ from pathlib import Path
 
 import uvicorn
 
-from edge_runtime.config import LOOPBACK
-from edge_runtime.console.accounts import Accounts
+from edge_runtime.base import control
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.files import exclusively
+from edge_runtime.base.layout import RUN
 from edge_runtime.console.app import make_app
-from edge_runtime.errors import NightgateError
-from edge_runtime.files import exclusively
+from edge_runtime.console.home_assistant import HomeAssistant
 from edge_runtime.fleet.broker import BROKER_FACT
 from edge_runtime.fleet.hub import Hub
-from edge_runtime.layout import RUN
-from edge_runtime.links.home_assistant import HomeAssistant
-from edge_runtime.service import control
+from edge_runtime.settings.links import LOOPBACK
 from edge_runtime.site import Site
 
 _NICENESS = 10
@@ -45,8 +44,8 @@ def serve(
         stack.enter_context(
             exclusively(folder / RUN / "serve.lock", "A console is already running")
         )
-        if not Accounts(site).has_admin:
-            known = any(user.role == "admin" for user in Accounts(site).users())
+        if not site.store.accounts.has_admin:
+            known = any(user.role == "admin" for user in site.store.accounts.users())
             command = "password NAME" if known else "add NAME --role admin"
             raise NightgateError(f"No administrator can log in. Run: nightgate users {command}")
         settings = uvicorn.Config(
@@ -69,10 +68,10 @@ def serve(
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
         if site.database.fact(BROKER_FACT):
-            hub = stack.enter_context(closing(Hub(stack.enter_context(Site(folder)))))
+            hub = stack.enter_context(closing(Hub(stack.enter_context(Site(folder)).store)))
             stack.enter_context(control.serving(folder, hub.answer, name=control.HUB))
         if site.config.home_assistant.broker:
-            stack.enter_context(closing(HomeAssistant(stack.enter_context(Site(folder)))))
+            stack.enter_context(closing(HomeAssistant(stack.enter_context(Site(folder)).store)))
         server = uvicorn.Server(settings)
         app.state.stopping = lambda: server.should_exit
         shown, scheme = f"[{host}]" if ":" in host else host, "https" if certificate else "http"

@@ -8,18 +8,19 @@ from typing import Any, Literal
 
 import numpy as np
 
-from edge_runtime.access.match import Matcher
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.names import tidy_name
+from edge_runtime.base.picture import Picture
+from edge_runtime.base.reasons import Reason
 from edge_runtime.enrolment.entries import Entry
 from edge_runtime.enrolment.portrait import ENOUGH_PX, Photo, Refused, find_portrait, stored_jpeg
-from edge_runtime.errors import NightgateError
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_ahead
 from edge_runtime.faces.quality import FRAME_LIMITS, PHOTO_LIMITS, in_colour
+from edge_runtime.gallery.match import Matcher
 from edge_runtime.gallery.people import People
-from edge_runtime.gallery.person import Person, Template, tidy_name
+from edge_runtime.gallery.person import Person, Template
 from edge_runtime.gallery.profile import NO_PROFILE
-from edge_runtime.picture import Picture
-from edge_runtime.reasons import Reason
 
 MAX_PHOTOS = 20
 _SAME_PHOTO = 0.999

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.tables import Row, read_table
 from edge_runtime.faces.photos import files_under, visible_entries
 from edge_runtime.gallery.profile import Profile
-from edge_runtime.tables import Row, read_table
 
 NAME_HEADS = ("name", "fullname", "person")
 PHOTO_HEADS = ("photo", "photos", "photofile", "photopath", "image", "picture", "file", "path")

@@ -8,11 +8,11 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
+from edge_runtime.base.picture import Picture
+from edge_runtime.base.reasons import Reason
 from edge_runtime.faces.detect import Detector, Face
 from edge_runtime.faces.photos import UnreadableImage, read_photo
 from edge_runtime.faces.quality import MIN_WIDTH_PX, PHOTO_LIMITS, Limits, flaw
-from edge_runtime.picture import Picture
-from edge_runtime.reasons import Reason
 
 ENOUGH_PX = 700  # a portrait decoded at this size has all the detail that an encoder uses
 _AMPLE_FACE_PX = 150

@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.names import name_key, tidy_name
+from edge_runtime.base.tables import Row, parse_table
 from edge_runtime.enrolment.entries import NAME_HEADS, PHOTO_HEADS, profile_cells
-from edge_runtime.errors import NightgateError
 from edge_runtime.gallery.directory import Directory
 from edge_runtime.gallery.people import People
-from edge_runtime.gallery.person import Person, name_key, tidy_name
+from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.profile import NO_PROFILE
-from edge_runtime.tables import Row, parse_table
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge_runtime.picture import Picture
+from edge_runtime.base.picture import Picture
 
 # Where SFace, and the InsightFace family, expect the landmarks, as fractions of the crop's side.
 TEMPLATE_XY = (

@@ -12,9 +12,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.picture import Picture
 from edge_runtime.inference.runner import MAX_SIDE_PX, Runner
-from edge_runtime.picture import Picture
 
 MAX_FACES = 16
 CLOSE_SIDE_PX = 128

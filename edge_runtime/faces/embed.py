@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from edge_runtime.base.picture import Picture
 from edge_runtime.faces.align import aligned
 from edge_runtime.inference.runner import Runner
-from edge_runtime.picture import Picture
 
 if TYPE_CHECKING:
     from edge_runtime.bundle.manifest import Crop

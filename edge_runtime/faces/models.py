@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
+from edge_runtime.base.picture import Picture
 from edge_runtime.bundle.manifest import Role
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.detect import Detector, Face
@@ -13,7 +14,6 @@ from edge_runtime.faces.embed import Encoder
 from edge_runtime.inference.backends import open_runner
 from edge_runtime.inference.runner import Runner
 from edge_runtime.inference.self_test import self_test
-from edge_runtime.picture import Picture
 
 
 class Models:

@@ -12,8 +12,8 @@ import numpy as np
 import pillow_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from edge_runtime.errors import NightgateError
-from edge_runtime.picture import MAX_PIXELS, Picture, eight_bit, used_bits
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.picture import MAX_PIXELS, Picture, eight_bit, used_bits
 
 MAX_BYTES = 200_000_000
 _MAX_READERS = 8

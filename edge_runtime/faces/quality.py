@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from edge_runtime.base.picture import Picture
+from edge_runtime.base.reasons import Reason
 from edge_runtime.faces.align import TEMPLATE_XY, similarity
 from edge_runtime.faces.detect import Face
-from edge_runtime.picture import Picture
-from edge_runtime.reasons import Reason
 
 MIN_WIDTH_PX = 40
 # Brows to lips, clear of hair and background, in a face of 112 px.

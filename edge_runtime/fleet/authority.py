@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from edge_runtime.gallery.keys import MasterKey
+from edge_runtime.store.keys import MasterKey
 
 # A door that starts in 1970 must still connect. The hub, not a date, decides who is a door.
 _ALWAYS = datetime(1970, 1, 1), datetime(9999, 12, 31, 23, 59, 59)

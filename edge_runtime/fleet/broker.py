@@ -5,13 +5,13 @@ import ssl
 import tempfile
 from pathlib import Path
 
-from edge_runtime.config import LOOPBACK
-from edge_runtime.errors import NightgateError
-from edge_runtime.files import filling, write_atomically
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.files import filling, write_atomically
+from edge_runtime.base.message import Message
 from edge_runtime.fleet.authority import Authority
-from edge_runtime.fleet.messages import Message
-from edge_runtime.gallery.database import Database
-from edge_runtime.gallery.keys import MasterKey
+from edge_runtime.settings.links import LOOPBACK
+from edge_runtime.store.database import Database
+from edge_runtime.store.keys import MasterKey
 
 BROKER_FACT, HUB_USER = "broker", "hub"
 _CONFIG = """\
@@ -48,7 +48,7 @@ topic write nightgate/+/down
 """
 
 
-class Pass(Message):
+class BrokerCredentials(Message):
     """One client's way into the broker."""
 
     host: str
@@ -57,7 +57,7 @@ class Pass(Message):
     identity: str  # a private key and its certificate
 
     @classmethod
-    def issue(cls, database: Database, master: MasterKey, user: str) -> "Pass":
+    def issue(cls, database: Database, master: MasterKey, user: str) -> "BrokerCredentials":
         if not (broker := database.fact(BROKER_FACT)):
             raise NightgateError("This site has no broker yet. Run `nightgate doors broker`.")
         authority = Authority(master)

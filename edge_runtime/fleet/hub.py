@@ -8,23 +8,22 @@ import time
 import uuid
 from concurrent.futures import Future, TimeoutError
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 
-from edge_runtime.config_file import read_config
-from edge_runtime.errors import NightgateError
-from edge_runtime.fleet.broker import HUB_USER, Pass
-from edge_runtime.fleet.doors import DoorEntry, other_doors
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.layout import CONFIG
+from edge_runtime.fleet.broker import HUB_USER, BrokerCredentials
 from edge_runtime.fleet.feed import Feed
-from edge_runtime.fleet.messages import HEARTBEAT_SEC, Command, Down, Terms, Up, Version
+from edge_runtime.fleet.messages import HEARTBEAT_SEC, Command, Down, Up, Version
 from edge_runtime.fleet.recovery import recover
 from edge_runtime.fleet.sealing import HubSeal, topic
-from edge_runtime.layout import CONFIG
+from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.links.mqtt import Mqtt
-
-if TYPE_CHECKING:
-    from edge_runtime.site import Site
+from edge_runtime.settings.file import read_config
+from edge_runtime.store.doors import DoorEntry, other_doors
+from edge_runtime.store.terms import Terms
 
 _POLL_SEC, _EXPIRE_EVERY_SEC = 0.02, 3600
 _ONLINE_SEC, _ANSWER_SEC = 3 * HEARTBEAT_SEC, 3
@@ -39,18 +38,18 @@ class _Session:
 
 
 class Hub:
-    def __init__(self, site: "Site") -> None:
-        """`site` is this link's own to use."""
-        self._site, self._database = site, site.database
-        self._seal, self._feed = HubSeal(site.key), Feed(site)
+    def __init__(self, store: SiteStore) -> None:
+        """`store` is this link's own to use."""
+        self._store, self._database = store, store.database
+        self._seal, self._feed = HubSeal(store.key), Feed(store)
         self._own_nonce, self._counts = os.urandom(16), itertools.count(1)
         self._doors: dict[str, DoorEntry] = {}
         self._sessions: dict[str, _Session] = {}
         self._answers: dict[tuple[str, str], Future[dict[str, Any]]] = {}
-        self._turn = threading.RLock()  # commands come from other threads
+        self._lock = threading.RLock()  # commands come from other threads
         self._seen: tuple[int, int] | None = None
-        self._config, self._expired_sec = site.config, -math.inf
-        way = Pass.issue(self._database, site.key, HUB_USER)
+        self._config, self._expired_sec = store.config, -math.inf
+        way = BrokerCredentials.issue(self._database, store.key, HUB_USER)
         self._mqtt = Mqtt(way.host, way.port, [topic("+", "up")], way.tls())
         self._mqtt.start(self._greet, self._receive, self._push, _POLL_SEC)
 
@@ -67,7 +66,7 @@ class Hub:
             raise NightgateError("That door is offline.")
         future = self._answers[door, command.id] = Future()
         try:
-            with self._turn:
+            with self._lock:
                 self._send(self._doors[door], command=command)
             return future.result(_ANSWER_SEC)
         except TimeoutError as error:
@@ -103,13 +102,13 @@ class Hub:
             return
         if time.monotonic() - self._expired_sec > _EXPIRE_EVERY_SEC:  # it may have no door running
             self._expired_sec = time.monotonic()
-            self._site.expire_events()
-        with self._turn:
+            self._store.expire_events()
+        with self._lock:
             self._seen = seen
             self._feed.refresh()
             self._doors = {door.id: door for door in other_doors(self._database)}
             try:
-                self._config = read_config(self._site.folder / CONFIG)
+                self._config = read_config(self._store.folder / CONFIG)
             finally:  # a slip in that file must not hold a revocation back
                 for door_id, session in self._sessions.items():
                     door, version = self._doors[door_id], session.version
@@ -132,7 +131,7 @@ class Hub:
             return
         if heard.answer and (future := self._answers.pop((door_id, heard.answer[0]), None)):
             future.set_result(heard.answer[1])
-        with self._turn:
+        with self._lock:
             self._sessions[door_id] = _Session(heard, time.monotonic())
             self._take_in(self._doors[door_id], heard)
             if heard.receipts is None:
@@ -160,10 +159,10 @@ class Hub:
         if not (changes or heard.receipts):
             return
         with self._database.transaction():
-            recover(self._site.acting_for(f"recovery from {door.name}"), heard.receipts or [])
+            recover(self._store.acting_for(f"recovery from {door.name}"), heard.receipts or [])
             if events:
                 entries = [(x[0], x[1], x[2].value, x[3], x[4]) for x in events.entries]
-                self._site.events.receive(door.id, entries)
+                self._store.events.receive(door.id, entries)
             # An operator's change since the last look comes first.
             [now] = other_doors(self._database, door.id)
             if now.settings != door.settings:

@@ -3,12 +3,11 @@
 import math
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 
-from edge_runtime.errors import NightgateError
-from edge_runtime.fleet import standing
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.fleet.membership import credential_of
 from edge_runtime.fleet.messages import (
     BATCH_EVENTS,
@@ -17,17 +16,16 @@ from edge_runtime.fleet.messages import (
     Command,
     Down,
     Events,
-    Mark,
     Page,
     Up,
 )
 from edge_runtime.fleet.replica import Replica
 from edge_runtime.fleet.sealing import DoorSeal, topic
-from edge_runtime.fleet.standing import uptime_sec
+from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.links.mqtt import Mqtt
-
-if TYPE_CHECKING:
-    from edge_runtime.site import Site
+from edge_runtime.store import lease
+from edge_runtime.store.lease import uptime_sec
+from edge_runtime.store.terms import Mark
 
 _POLL_SEC = 0.2
 _NONCE_SEC = 60  # a hub with many doors to fill may be slow to answer
@@ -36,11 +34,13 @@ _CONFIRM_EVERY_SEC = 60  # each time costs the flash a write
 
 
 class Member:
-    def __init__(self, site: "Site", desk: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
-        """`site` is this link's own to use. `desk` answers as the control socket does."""
-        credential = credential_of(site)
-        self._site, self._desk, self._door = site, desk, credential.door
-        self._replica = Replica(site)
+    def __init__(
+        self, store: SiteStore, control_handler: Callable[[dict[str, Any]], dict[str, Any]]
+    ) -> None:
+        """`store` is this link's own to use. `control_handler` is the control socket's."""
+        credential = credential_of(store)
+        self._store, self._control_handler, self._door = store, control_handler, credential.door
+        self._replica = Replica(store)
         self._seal = DoorSeal(credential.door, credential.secret, credential.hub)
         self._asked: dict[bytes, tuple[float, int]] = {}  # by nonce: when, and the last count
         self._asked_sec = self._confirmed_sec = -math.inf
@@ -62,7 +62,7 @@ class Member:
         nonce, now = os.urandom(16), uptime_sec()
         self._asked = {key: x for key, x in self._asked.items() if now - x[0] < _NONCE_SEC}
         self._asked[nonce], self._asked_sec, self._waiting = (now, 0), now, True
-        terms, last = standing.terms(self._site.database), self._site.events.own_last()
+        terms, last = lease.terms(self._store.database), self._store.events.own_last()
         events = self._unsent(BATCH_EVENTS)
         sent = events.through if events else self._stored
         message = Up(
@@ -70,7 +70,7 @@ class Member:
             session=self._session,
             version=self._replica.version,
             settings=terms.settings if terms else None,
-            health=self._desk({"command": "health"}),  # type: ignore[arg-type]
+            health=self._control_handler({"command": "health"}),  # type: ignore[arg-type]
             unsent_events=max(last.sequence - sent.sequence, 0) if last and sent else 0,
             events=events,
             **extras,
@@ -80,11 +80,11 @@ class Member:
     def _unsent(self, limit: int) -> Events | None:
         if (stored := self._stored) is None:
             return None
-        events = self._site.events.own_from(stored.sequence, limit + 1)
+        events = self._store.events.own_from(stored.sequence, limit + 1)
         if events and (events[0].sequence, events[0].time) == (stored.sequence, stored.time):
             del events[0]
         elif stored.sequence:  # this log was restored or pruned; the hub skips what it has
-            events = self._site.events.own_from(0, limit)
+            events = self._store.events.own_from(0, limit)
         if not (events := events[:limit]):
             return None
         entries: Any = [(x.time, x.decision, x.reason, x.person_id, x.details) for x in events]
@@ -113,18 +113,18 @@ class Member:
         return asked_sec
 
     def _obey(self, message: Down, page: Page | None, asked_sec: float) -> None:
-        database, replica, terms = self._site.database, self._replica, message.terms
+        database, replica, terms = self._store.database, self._replica, message.terms
         new_session, self._session = self._session != message.session, message.session
         self._stored = message.stored if terms else None
         if not terms:
-            if standing.terms(database):
+            if lease.terms(database):
                 replica.forget(removed=True)
                 replica.wipe_journal()
             return
         # A restored hub's settings are older than ours. It takes ours when we next ask.
-        own = standing.terms(database)
+        own = lease.terms(database)
         if terms != own and (not own or terms.settings.changed >= own.settings.changed):
-            database.set_fact(standing.TERMS_FACT, terms.model_dump())
+            database.set_fact(lease.TERMS_FACT, terms.model_dump())
 
         behind = bool(page and not self._take(page, asked_sec))
         if message.order == "forget":
@@ -139,16 +139,16 @@ class Member:
 
     def _take(self, page: Page, asked_sec: float) -> bool:
         """False if the hub should hear from us: to send more, or to learn our new version."""
-        database, replica = self._site.database, self._replica
+        database, replica = self._store.database, self._replica
         if page.base != replica.version:
             return False
         changed = page.version != page.base
         due = asked_sec - self._confirmed_sec > _CONFIRM_EVERY_SEC
-        if changed or due or not database.fact(standing.CONFIRMED_FACT):
+        if changed or due or not database.fact(lease.CONFIRMED_FACT):
             with database.transaction():
                 replica.apply(page)
                 if page.last:
-                    standing.confirm(database, asked_sec)
+                    lease.confirm(database, asked_sec)
             self._confirmed_sec = asked_sec
         if any(receipt.deleted for receipt, _ in page.people):
             replica.wipe_journal()
@@ -158,6 +158,6 @@ class Member:
         if uptime_sec() - asked_sec > _COMMAND_SEC or command.command not in REMOTE_COMMANDS:
             return {"error": "The command came too late, or is not one that a hub may give."}
         try:
-            return self._desk({"command": command.command, "author": command.author})
+            return self._control_handler({"command": command.command, "author": command.author})
         except NightgateError as error:
             return {"error": str(error)}

@@ -6,12 +6,13 @@ until the next. So nothing that was recorded earlier means anything to the door.
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from edge_runtime.config import PolicyConfig, Schedules, TimeZone
-from edge_runtime.gallery.events import Outcome
+from edge_runtime.base.message import Message
+from edge_runtime.base.reasons import Reason
 from edge_runtime.gallery.profile import Profile
-from edge_runtime.reasons import Reason
+from edge_runtime.store.events import Outcome
+from edge_runtime.store.terms import Mark, Settings, Terms
 
 HEARTBEAT_SEC = 5
 PAGE_PEOPLE, BATCH_EVENTS = 500, 500
@@ -22,47 +23,10 @@ _Time = Annotated[float, Field(ge=0, le=2.5e11)]
 _Details = Annotated[dict[str, str | int | float | bool | None], Field(max_length=32)]
 
 
-class Message(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, allow_inf_nan=False, ser_json_bytes="base64", val_json_bytes="base64"
-    )
-
-
-class Mark(Message):
-    """A place in a log. The time tells it from the same number in a log that was restored."""
-
-    sequence: int = Field(default=0, ge=0, lt=2**63)
-    time: float = 0
-
-
 class Version(Mark):
     """Of the people, by the hub's last change to them."""
 
     space: str = ""
-
-
-class Settings(Message):
-    """One door's."""
-
-    schedules: Schedules
-    lockdown: bool
-    changed: float
-
-    @property
-    def hours(self) -> str:
-        groups = (f"{group} ({'; '.join(windows)})" for group, windows in self.schedules.items())
-        return ", ".join(groups) or "nobody"
-
-
-class Terms(Message):
-    settings: Settings
-    time_zone: TimeZone
-    max_offline_hours: float
-
-    def policy(self, own: PolicyConfig) -> PolicyConfig:
-        """The door's own, with the hub's hours."""
-        hours = {"schedules": self.settings.schedules, "time_zone": self.time_zone}
-        return own.model_copy(update=hours)
 
 
 class Receipt(Message):

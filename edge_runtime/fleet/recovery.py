@@ -1,27 +1,24 @@
 """Keeps a restored backup from undoing a revocation. The doors remember what the hub has lost."""
 
 import hmac
-from typing import TYPE_CHECKING
 
 from edge_runtime.fleet.messages import Receipt
-from edge_runtime.fleet.standing import CONFIRMED_FACT
-from edge_runtime.gallery import audit
-from edge_runtime.gallery.keys import MasterKey
-
-if TYPE_CHECKING:
-    from edge_runtime.site import Site
+from edge_runtime.gallery.site_store import SiteStore
+from edge_runtime.store import audit
+from edge_runtime.store.keys import MasterKey
+from edge_runtime.store.lease import CONFIRMED_FACT
 
 _TAG_BYTES = 16
 
 
-def after_restore(site: "Site") -> None:
+def after_restore(store: SiteStore) -> None:
     """Any of these may have been withdrawn since the backup."""
-    with (database := site.database).transaction():
+    with (database := store.database).transaction():
         database.set_fact(CONFIRMED_FACT, None)
         database.execute("UPDATE doors SET standing = 'awaited' WHERE standing != 'removed'")
         database.execute("DELETE FROM tokens")
         database.execute("UPDATE users SET password = NULL")
-        audit.record(database, site.people.author, "restored", "the site")
+        audit.record(database, store.people.author, "restored", "the site")
 
 
 def receipt(master: MasterKey, person_id: str, time: float, deleted: bool) -> Receipt:
@@ -30,16 +27,16 @@ def receipt(master: MasterKey, person_id: str, time: float, deleted: bool) -> Re
     return Receipt(person_id=person_id, time=time, deleted=deleted, tag=tag)
 
 
-def recover(site: "Site", receipts: list[Receipt]) -> None:
+def recover(store: SiteStore, receipts: list[Receipt]) -> None:
     """Deletes or disables whoever had a change that is not in this database.
 
     What the change was is lost, and it may have narrowed their access.
     """
-    database, people = site.database, site.people
+    database, people = store.database, store.people
     known = "SELECT 1 FROM changes WHERE person = ? AND time = ?"
     with database.transaction():
         for each in receipts:
-            true = receipt(site.key, each.person_id, each.time, each.deleted)
+            true = receipt(store.key, each.person_id, each.time, each.deleted)
             if database.execute(known, (each.person_id, each.time)):
                 continue
             if hmac.compare_digest(each.tag, true.tag) and people.get(each.person_id):

@@ -1,24 +1,21 @@
 """A member door's copy of its hub's people."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.fleet.messages import Page, Receipt, Version
-from edge_runtime.fleet.standing import CONFIRMED_FACT, TERMS_FACT
 from edge_runtime.gallery.person import Person, Record, Template
-
-if TYPE_CHECKING:
-    from edge_runtime.site import Site
+from edge_runtime.gallery.site_store import SiteStore
+from edge_runtime.store.lease import CONFIRMED_FACT, TERMS_FACT
 
 _VERSION_FACT = "hub version"
 
 
 class Replica:
-    def __init__(self, site: "Site") -> None:
-        self._database, self._people = site.database, site.acting_for("the hub").people
+    def __init__(self, store: SiteStore) -> None:
+        self._database, self._people = store.database, store.acting_for("the hub").people
 
     @property
     def version(self) -> Version:

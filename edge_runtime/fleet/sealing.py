@@ -5,9 +5,9 @@ from typing import Literal
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.fleet.messages import Down, Page, Up
-from edge_runtime.gallery.keys import Cipher, MasterKey
+from edge_runtime.store.keys import Cipher, MasterKey
 
 _SIGNATURE_BYTES = 64
 

@@ -1,1 +1,1 @@
-"""What a site stores: people, their templates, and the event log. See docs/architecture.md."""
+"""Who is enrolled, and how a face is matched against them."""

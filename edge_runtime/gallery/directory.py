@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from edge_runtime.base.names import name_key
 from edge_runtime.gallery.people import People
-from edge_runtime.gallery.person import Person, Record, name_key
+from edge_runtime.gallery.person import Person, Record
 
 _PAGE = 2000
 

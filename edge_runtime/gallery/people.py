@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from edge_runtime.errors import NightgateError, NotFound
-from edge_runtime.gallery.database import Database
-from edge_runtime.gallery.keys import KEY_BYTES, Cipher, MasterKey
-from edge_runtime.gallery.person import Person, Record, Template, name_key, tidy_name
+from edge_runtime.base.errors import NightgateError, NotFound
+from edge_runtime.base.names import name_key, tidy_name
+from edge_runtime.gallery.person import Person, Record, Template
 from edge_runtime.gallery.profile import NO_PROFILE, Profile
+from edge_runtime.store.database import Database
+from edge_runtime.store.keys import KEY_BYTES, Cipher, MasterKey
+from edge_runtime.store.lease import MEMBER_FACT
 
-MEMBER_FACT = "member"  # set at a door that has joined a hub
 _PERSON = (
     "id, sealed_key, sealed_details, enabled, "
     "(SELECT count(*) FROM photos WHERE photos.person = people.id)"

@@ -7,8 +7,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from edge_runtime.errors import NightgateError, explain
-from edge_runtime.gallery.dates import parse_day
+from edge_runtime.base.dates import parse_day
+from edge_runtime.base.errors import NightgateError, explain
+from edge_runtime.base.names import group_key
 
 
 class Profile(BaseModel):
@@ -52,10 +53,6 @@ class Profile(BaseModel):
     @classmethod
     def _one_day(cls, day: Any) -> Any:
         return parse_day(day) if isinstance(day, str) else day
-
-
-def group_key(name: str) -> str:
-    return " ".join(name.split()).casefold()
 
 
 NO_PROFILE = Profile()

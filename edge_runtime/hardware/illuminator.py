@@ -4,9 +4,9 @@ import threading
 import time
 from pathlib import Path
 
-from edge_runtime.config import IlluminatorConfig
 from edge_runtime.hardware.light_plan import LightPlan
 from edge_runtime.hardware.lines import Dimmer, Switch
+from edge_runtime.settings.hardware import IlluminatorConfig
 
 _OFF_AFTER_SEC = 0.7
 
@@ -22,14 +22,14 @@ class Illuminator:
         self._plan = LightPlan(dimmable, config.max_duty)
         self.level = 0.0
         self._updated_at = time.monotonic()
-        self._turn, self._stop = threading.Lock(), threading.Event()
+        self._lock, self._stop = threading.Lock(), threading.Event()
         # Its own thread, since the door's loop may be what has stopped.
         self._guard = threading.Thread(target=self._watch, name="illuminator", daemon=True)
         self._guard.start()
 
     def update(self, time_sec: float, face_level: float | None, challenge: bool) -> None:
         """Once a frame."""
-        with self._turn:
+        with self._lock:
             self._updated_at = time.monotonic()
             self._set(self._plan.next_level(time_sec, face_level, challenge))
 
@@ -40,7 +40,7 @@ class Illuminator:
 
     def _watch(self) -> None:
         while not self._stop.wait(0.1):
-            with self._turn:
+            with self._lock:
                 if time.monotonic() - self._updated_at > _OFF_AFTER_SEC:
                     self._set(0)
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 
 _PWM_PERIOD_NS = 50_000  # 20 kHz: far shorter than any exposure, and above hearing
 _UDEV_WAIT_SEC = 1
@@ -20,7 +20,7 @@ class Lines:
         from gpiod.line import Direction, Value
 
         self._values = Value.INACTIVE, Value.ACTIVE
-        self._turn = threading.Lock()  # gpiod is not thread-safe
+        self._lock = threading.Lock()  # gpiod is not thread-safe
         settings: dict[Any, Any] = {
             line: gpiod.LineSettings(Direction.OUTPUT, active_low=low, output_value=Value.INACTIVE)
             for line, low in outputs.items()
@@ -38,11 +38,11 @@ class Lines:
             ) from error
 
     def set(self, line: int, active: bool) -> None:
-        with self._turn:
+        with self._lock:
             self._request.set_value(line, self._values[active])
 
     def get(self, line: int) -> bool:
-        with self._turn:
+        with self._lock:
             return self._request.get_value(line) == self._values[True]
 
     def close(self) -> None:

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable
 from typing import Literal
 
-from edge_runtime.config import DoorConfig
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.reasons import Reason
 from edge_runtime.hardware.lines import Lines
-from edge_runtime.reasons import Reason
+from edge_runtime.settings.hardware import DoorConfig
 
 Signal = Literal["grant", "deny", "prompt"]
 _POLL_SEC = 0.02
@@ -37,7 +37,7 @@ class Lock:
         }
         self._outputs = {line: low for line, low in outputs.items() if line >= 0}
         self._lines = Lines(config.chip, self._outputs, {k: v for k, v in inputs.items() if k >= 0})
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._unlocked_until = -math.inf
         self._signal: tuple[tuple[str, str], float] = ("", ""), 0
         self._fault: OSError | None = None
@@ -55,7 +55,7 @@ class Lock:
     def unlock(self) -> None:
         """Now, in the caller's thread, for one pulse."""
         self.check()  # with its thread dead, nothing would end the pulse
-        with self._turn:
+        with self._lock:
             self._unlocked_until = time.monotonic() + self._config.pulse_sec
             self._write(self._config.relay_line, True)
 
@@ -85,7 +85,7 @@ class Lock:
 
     def _drive(self, now: float) -> None:
         config, (patterns, since) = self._config, self._signal
-        with self._turn:
+        with self._lock:
             self._write(config.relay_line, now < self._unlocked_until)
         tenth = max(int((now - since) * 10), 0)
         for line, pattern in zip((config.led_line, config.buzzer_line), patterns, strict=True):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.inference.gpu import open_gpu
 from edge_runtime.inference.openvino_runner import OpenVinoRunner
 from edge_runtime.inference.runner import Runner

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 
 
 class Gpu:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.inference.runner import Call, Runner, Shape
 
 # For a graph and an input this small, more threads cost more than they save.

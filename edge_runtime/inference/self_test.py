@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.inference.runner import Runner
 
 # The allowed error, as a share of the expected output's length.

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from edge_runtime.errors import NightgateError
-from edge_runtime.files import write_atomically
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.files import write_atomically
 from edge_runtime.inference.runner import Shape
 
 log = logging.getLogger(__name__)

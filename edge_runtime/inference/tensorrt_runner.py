@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.inference.gpu import Gpu, Lane, open_gpu
 from edge_runtime.inference.runner import Call, Runner, Shape
 from edge_runtime.inference.tensorrt_engine import (

@@ -7,12 +7,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from edge_runtime import layout
+from edge_runtime.base import layout
+from edge_runtime.base.control import NotRunning, asking
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.files import exclusively, write_atomically
+from edge_runtime.base.layout import ACTIVE, BUNDLES, OWNER, PREVIOUS, RUN
 from edge_runtime.bundle.store import FILES, Bundle, copy_bundle
-from edge_runtime.errors import NightgateError
-from edge_runtime.files import exclusively, write_atomically
-from edge_runtime.layout import ACTIVE, BUNDLES, OWNER, PREVIOUS, RUN
-from edge_runtime.service.control import NotRunning, asking
 from edge_runtime.site import Site
 
 _MAX_FILE_BYTES = 2 << 30  # ONNX's own limit
@@ -69,7 +69,7 @@ def stage(site: Path, source: Path | BinaryIO, owner: str | None = None) -> Path
 def prepare(site: Path, bundle: Path) -> None:
     """Builds its engines, runs its self-test, and embeds the stored photos in its space."""
     with Site(site, bundle) as trial:
-        if not trial.trusts_bundle():
+        if not trial.recogniser.trusted:
             raise NightgateError("The site's owner did not sign this bundle.")
         if lacking := trial.people.lacking(trial.matcher.index.space):
             names = ", ".join(trial.people.find(each).name for each in lacking[:3])

@@ -9,16 +9,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import IO
 
-from edge_runtime import layout
+from edge_runtime.base import layout
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.files import filling, replacing
+from edge_runtime.base.layout import ACTIVE, CONFIG, DATABASE, OWNER
 from edge_runtime.bundle.store import FILES
-from edge_runtime.config_file import read_config
-from edge_runtime.errors import NightgateError
-from edge_runtime.files import filling, replacing
 from edge_runtime.fleet.recovery import after_restore
-from edge_runtime.gallery.keys import MasterKey
+from edge_runtime.gallery.site_store import key_file_of
 from edge_runtime.install.sealed_file import seal, unseal
-from edge_runtime.layout import ACTIVE, CONFIG, DATABASE, OWNER
-from edge_runtime.site import Site, key_file_of
+from edge_runtime.settings.file import read_config
+from edge_runtime.site import Site
+from edge_runtime.store.keys import MasterKey
 
 MIN_PASSPHRASE = 12
 _KEY = "master.key"
@@ -40,7 +41,7 @@ def _pack(site: Site, packed: IO[bytes]) -> None:
     with zipfile.ZipFile(packed, "w") as archive, tempfile.TemporaryDirectory() as folder:
         site.database.execute("VACUUM INTO ?", (snapshot := os.path.join(folder, DATABASE),))
         archive.write(snapshot, DATABASE)
-        archive.writestr(_KEY, site.key.secret)
+        archive.writestr(_KEY, site.store.key.secret)
         config, assistant = site.config, site.config.home_assistant
         secrets = [config.osdp.key_file, config.webhook.secret_file]
         secrets += [assistant.password_file, assistant.ca_file]
@@ -74,7 +75,7 @@ def _unpack(packed: IO[bytes], folder: Path) -> None:
         if not key_file.exists():
             MasterKey.create(key_file, archive.read(_KEY))
         with Site(folder) as site:
-            after_restore(site)
+            after_restore(site.store)
 
 
 def _is_plain(name: str) -> bool:

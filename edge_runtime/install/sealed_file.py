@@ -8,9 +8,9 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-from edge_runtime.errors import NightgateError
-from edge_runtime.files import replacing
-from edge_runtime.gallery.keys import KEY_BYTES
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.files import replacing
+from edge_runtime.store.keys import KEY_BYTES
 
 _MAGIC, FORMAT = b"nightgate backup ", b"1\n"
 _SALT_BYTES, _NONCE_BYTES, _TAG_BYTES = 16, 12, 16

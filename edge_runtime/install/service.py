@@ -11,13 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from edge_runtime.base.control import ask
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.files import config_folder, write_atomically
+from edge_runtime.base.layout import CONFIG
 from edge_runtime.bundle.store import Bundle
-from edge_runtime.config_file import read_config
-from edge_runtime.errors import NightgateError
-from edge_runtime.files import config_folder, write_atomically
 from edge_runtime.install.activate import changing, prepare, receive, stage, switch
-from edge_runtime.layout import CONFIG
-from edge_runtime.service.control import ask
+from edge_runtime.settings.file import read_config
 from edge_runtime.site import Site
 
 UNIT = "nightgate.service"

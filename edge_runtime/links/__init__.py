@@ -1,1 +1,1 @@
-"""Other systems that hear of decisions: an access panel, and a webhook."""
+"""Other systems: MQTT, network locks, the webhook and OSDP."""

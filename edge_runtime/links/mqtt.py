@@ -11,7 +11,7 @@ from typing import Any
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from typing import Any
 
 import osdp
 
-from edge_runtime.config import OsdpConfig
-from edge_runtime.errors import NightgateError
-from edge_runtime.links.cards import packed
+from edge_runtime.access.cards import packed
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.settings.links import OsdpConfig
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class OsdpReader:
             )
         self._channel = SerialChannel(config.device, config.baud)
         self._device = self._start()
-        self._turn, self._stop = threading.Lock(), threading.Event()
+        self._lock, self._stop = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._expire, name="osdp", daemon=True)
         self._thread.start()
 
@@ -83,7 +83,7 @@ class OsdpReader:
         return heard and self._device.is_sc_active()
 
     def present(self, bits: str) -> None:
-        with self._turn:
+        with self._lock:
             if not self.online:
                 log.warning("The OSDP panel is away, so a read was dropped.")
                 return
@@ -101,7 +101,7 @@ class OsdpReader:
     def _expire(self) -> None:
         # Past the deadline the channel is deaf, so no poll can fetch the read before this runs.
         while not self._stop.wait(0.01):
-            with self._turn:
+            with self._lock:
                 channel = self._channel
                 if time.monotonic() < channel.deaf_after:
                     continue

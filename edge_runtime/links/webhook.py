@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 
 log = logging.getLogger(__name__)
 

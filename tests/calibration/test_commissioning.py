@@ -9,9 +9,9 @@ from calibration.record import record
 from calibration.simulator import FPS, head_clip
 from calibration.thresholds import fit
 from edge_runtime import NightgateError, Site
-from edge_runtime.access.threshold import calibration_fact, threshold
 from edge_runtime.bundle.manifest import Impostors
 from edge_runtime.capture.writer import write_video
+from edge_runtime.gallery.threshold import calibration_fact, threshold
 from tests.support.cli import nightgate
 
 KNOWN = Impostors(mean=0.1, std=0.09, floor=0.46, measured_on="")

@@ -7,7 +7,7 @@ from calibration.datasets.crops import Crops
 from calibration.datasets.protocol import Sample, people_of
 from calibration.datasets.spec import DataSpec
 from edge_runtime import NightgateError
-from edge_runtime.samples import COLLINS
+from edge_runtime.base.samples import COLLINS
 
 
 def touch(root, *names):

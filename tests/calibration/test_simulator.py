@@ -4,9 +4,9 @@ import numpy as np
 from benchmarks.data import NIR_CALIBRATION, nir_frames, portrait_folders
 from benchmarks.simulator_match import statistics
 from calibration.simulator import Print, head_clip, head_frame, print_clip
+from edge_runtime.base.picture import Picture
+from edge_runtime.base.samples import COLLINS
 from edge_runtime.faces.photos import read_photo
-from edge_runtime.picture import Picture
-from edge_runtime.samples import COLLINS
 from scripts.scratch import load_portrait
 
 

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from edge_runtime import NightgateError, Site
+from edge_runtime.base.control import ask
+from edge_runtime.base.samples import COLLINS
 from edge_runtime.install.service import unit_text
-from edge_runtime.samples import COLLINS
-from edge_runtime.service.control import ask
 from export.deploy import Deployment, Host, _own_wheel, _tar, check_host
 from scripts.processes import eventually
 from scripts.rtsp import rtsp_server

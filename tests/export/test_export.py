@@ -15,11 +15,11 @@ from calibration.impostors import carried_over
 from calibration.metrics import Scores
 from calibration.simulator import head_clip, head_frame
 from edge_runtime import NightgateError
+from edge_runtime.base.picture import Picture
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.capture.frame import Frame
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
-from edge_runtime.picture import Picture
 from export.assemble import Order, export_bundle, export_run
 from export.equalize import equalized
 from export.gate import Gate
@@ -104,7 +104,7 @@ def test_the_full_generator_runs_beside_a_live_doors_loop(exported, enrolled, co
     monkeypatch.setattr(
         models.night_encoder, "embed", lambda *x: threads.append(threading.get_ident()) or embed(*x)
     )
-    door, decisions, start = enrolled.door(), [], time.monotonic() + 1000
+    door, decisions, start = enrolled.decider(), [], time.monotonic() + 1000
     for index, grey in enumerate(head_clip(collins, 4, 4, SMALL)):
         decisions += door.step(Frame(Picture(grey), index, start + index / 25, replay=False))
         models.worker.submit(int).result()  # so that the outcome does not depend on speed

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from edge_runtime.samples import COLLINS, HOPPER
+from edge_runtime.base.samples import COLLINS, HOPPER
 from scripts.fetch_test_models import TEST_MODELS
 from scripts.processes import COMMAND
 from scripts.rtsp import rtsp_server

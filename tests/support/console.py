@@ -7,7 +7,6 @@ from contextlib import contextmanager
 import httpx
 import uvicorn
 
-from edge_runtime.console.accounts import Accounts
 from edge_runtime.console.app import make_app
 
 PASSWORD = "correct horse battery"
@@ -15,7 +14,9 @@ MARKUP = "=<img src=x onerror=alert(1)> \"&' {{7*7}} #/+"
 
 
 def client(url, site=None, user=None, **options):
-    headers = {"Authorization": f"Bearer {Accounts(site).issue(user, 'test')[1]}"} if user else {}
+    headers = (
+        {"Authorization": f"Bearer {site.store.accounts.issue(user, 'test')[1]}"} if user else {}
+    )
     return httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False, **options)
 
 

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from calibration.simulator import FPS
+from edge_runtime.base.picture import Picture
 from edge_runtime.capture.frame import Frame
-from edge_runtime.config_file import read_config
-from edge_runtime.picture import Picture
-from edge_runtime.service.live import LiveDoor
+from edge_runtime.door.cameras import sources_of
+from edge_runtime.door.live import LiveDoor
+from edge_runtime.settings.file import read_config
 
 SMALL = (320, 320)
 SKIN = (1, 0.8, 0.65)
@@ -18,13 +19,13 @@ SKIN = (1, 0.8, 0.65)
 
 def configure(site, text):
     (site.folder / "site.toml").write_text(text)
-    site.config = read_config(site.folder / "site.toml")
+    site.store.config = read_config(site.folder / "site.toml")
 
 
 @contextmanager
 def live_door(site, shadow=False):
     with ExitStack() as stack:
-        yield LiveDoor(site, site.sources(), shadow, stack)
+        yield LiveDoor(site.store, site.recogniser, sources_of(site.store), shadow, stack)
 
 
 def feed(live, images):

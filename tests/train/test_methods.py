@@ -13,10 +13,10 @@ from torch import tensor
 from benchmarks.data import play
 from calibration.evaluation.subject import Subject
 from calibration.simulator import head_clip
+from edge_runtime.base.samples import HOPPER
 from edge_runtime.bundle.graphs import multiply_adds
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.models import Models
-from edge_runtime.samples import HOPPER
 from export.assemble import Order, export_run
 from tests.support.bundles import plan_of
 from tests.support.cli import nightgate

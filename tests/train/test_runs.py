@@ -9,7 +9,7 @@ import pytest
 import torch
 from PIL import Image
 
-from edge_runtime.samples import COLLINS
+from edge_runtime.base.samples import COLLINS
 from scripts.processes import COMMAND, eventually
 from tests.support.cli import nightgate
 from train import checkpoints

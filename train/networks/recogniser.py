@@ -9,7 +9,7 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from edge_runtime.errors import NightgateError
+from edge_runtime.base.errors import NightgateError
 from train.networks.layers import Resize
 
 

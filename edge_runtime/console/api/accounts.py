@@ -7,11 +7,11 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from pydantic import Field
 
-from edge_runtime.console.accounts import SESSION_SEC, Accounts, Role, Token, User, user_key
 from edge_runtime.console.api.body import Body
 from edge_runtime.console.guard import COOKIE, Calling, router
-from edge_runtime.console.office import Office
-from edge_runtime.gallery import audit
+from edge_runtime.console.state import ConsoleState
+from edge_runtime.store import audit
+from edge_runtime.store.accounts import SESSION_SEC, Role, Token, User, user_key
 
 anyone = router("anyone", tags=["accounts"])
 viewer, admin = router("viewer", tags=["accounts"]), router("admin", tags=["accounts"])
@@ -57,9 +57,9 @@ def _address(request: Request) -> str:
 @anyone.post("/session", status_code=204)
 def log_in(login: Login, request: Request, response: Response) -> None:
     """For browsers. Programs send `Authorization: Bearer TOKEN` instead."""
-    office: Office = request.app.state.office
-    office.logins.check(_address(request), login.name, login.password)
-    _, secret = Accounts(office.site.acting_for(user_key(login.name))).issue(login.name, None)
+    console: ConsoleState = request.app.state.console
+    console.logins.check(_address(request), login.name, login.password)
+    _, secret = console.site.acting_for(user_key(login.name)).store.accounts.issue(login.name, None)
     secure = request.url.scheme == "https"
     response.set_cookie(
         COOKIE, secret, SESSION_SEC, secure=secure, httponly=True, samesite="strict"
@@ -69,50 +69,50 @@ def log_in(login: Login, request: Request, response: Response) -> None:
 @viewer.delete("/session", status_code=204)
 def log_out(caller: Calling, response: Response) -> None:
     """Revokes the session or token that makes this call."""
-    Accounts(caller.site).revoke(caller.token_id)
+    caller.site.store.accounts.revoke(caller.token_id)
     response.delete_cookie(COOKIE)
 
 
 @viewer.put("/session/password", status_code=204)
 def change_own_password(body: OwnPassword, caller: Calling, request: Request) -> None:
-    caller.office.logins.check(_address(request), caller.user.name, body.current)
-    Accounts(caller.site).set_password(caller.user.name, body.password)
+    caller.console.logins.check(_address(request), caller.user.name, body.current)
+    caller.site.store.accounts.set_password(caller.user.name, body.password)
 
 
 @admin.get("/users")
 def list_users(caller: Calling) -> list[User]:
-    return caller.office.accounts.users()
+    return caller.console.accounts.users()
 
 
 @admin.post("/users", status_code=201)
 def add_user(body: NewUser, caller: Calling) -> User:
-    return Accounts(caller.site).add(body.name, body.role, body.password)
+    return caller.site.store.accounts.add(body.name, body.role, body.password)
 
 
 @admin.put("/users/{name}/password", status_code=204)
 def set_password(name: str, body: Password, caller: Calling) -> None:
-    Accounts(caller.site).set_password(name, body.password)
+    caller.site.store.accounts.set_password(name, body.password)
 
 
 @admin.delete("/users/{name}", status_code=204)
 def remove_user(name: str, caller: Calling) -> None:
-    Accounts(caller.site).remove(name)
+    caller.site.store.accounts.remove(name)
 
 
 @admin.get("/tokens")
 def list_tokens(caller: Calling) -> list[Token]:
-    return caller.office.accounts.tokens()
+    return caller.console.accounts.tokens()
 
 
 @admin.post("/tokens", status_code=201)
 def issue_token(body: NewToken, caller: Calling) -> Secret:
     """It has its user's role, and is shown this once."""
-    return Secret(*Accounts(caller.site).issue(body.user, body.label))
+    return Secret(*caller.site.store.accounts.issue(body.user, body.label))
 
 
 @admin.delete("/tokens/{token_id}", status_code=204)
 def revoke_token(token_id: str, caller: Calling) -> None:
-    Accounts(caller.site).revoke(token_id)
+    caller.site.store.accounts.revoke(token_id)
 
 
 @admin.get("/audit")

@@ -4,13 +4,14 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from edge_runtime.config import Schedules
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.message import Message
 from edge_runtime.console.api.body import Body
 from edge_runtime.console.guard import Calling, router
-from edge_runtime.errors import NightgateError
-from edge_runtime.fleet.doors import DoorSummary
+from edge_runtime.fleet import admin as fleet_admin
 from edge_runtime.fleet.membership import Credential
-from edge_runtime.fleet.messages import Message
+from edge_runtime.settings.policy import Schedules
+from edge_runtime.store.doors import DoorSummary
 
 viewer, admin = router("viewer", tags=["doors"]), router("admin", tags=["doors"])
 
@@ -86,12 +87,12 @@ def timings(door: str, caller: Calling) -> Timings:
 @admin.post("/doors", status_code=201)
 def add_door(body: NewDoor, caller: Calling) -> Credential:
     """Save the reply as a file, for `nightgate doors join`. It is a secret."""
-    return caller.site.doors.add(body.name)
+    return fleet_admin.add_door(caller.site.store, body.name)
 
 
 @admin.delete("/doors/{door}", status_code=204)
 def remove_door(door: str, caller: Calling) -> None:
-    caller.site.doors.remove(door)
+    fleet_admin.remove_door(caller.site.store, door)
 
 
 @admin.put("/doors/{door}/hours", status_code=204)

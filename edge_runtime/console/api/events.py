@@ -14,13 +14,13 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.concurrency import run_in_threadpool
 
+from edge_runtime.base.reasons import Reason
 from edge_runtime.console.api.body import Body
 from edge_runtime.console.guard import Caller, Calling, router
-from edge_runtime.gallery.events import Outcome
+from edge_runtime.console.reports import csv_text, rows
 from edge_runtime.gallery.people import UnknownPerson
-from edge_runtime.gallery.reports import csv_text, rows
-from edge_runtime.gallery.search import Filter, every, search
-from edge_runtime.reasons import Reason
+from edge_runtime.store.event_search import Filter, every, search
+from edge_runtime.store.events import Outcome
 
 viewer = router("viewer", tags=["events"])
 _POLL_SEC, _QUIET_SEC = 0.2, 15
@@ -42,7 +42,7 @@ class Wanted(Body):
     def filter(self, caller: Caller) -> Filter:
         doors, person_id = caller.site.doors, None
         if self.person:
-            with caller.office.directory() as directory:
+            with caller.console.directory() as directory:
                 person = directory.by_id.get(self.person) or directory.named(self.person)
             if not person:
                 raise UnknownPerson(self.person)
@@ -102,14 +102,14 @@ def list_events(wanted: Annotated[WantedPage, Query()], caller: Calling) -> Even
     found = search(site.database, wanted.filter(caller), wanted.limit + 1, before)
     shown = found[: wanted.limit]
     following = f"{shown[-1].time:.17f}_{shown[-1].id}" if len(found) > len(shown) else None
-    return EventPage([EventRow(**row) for row in rows(site, shown)], following)
+    return EventPage([EventRow(**row) for row in rows(site.store, shown)], following)
 
 
 @viewer.get(
     "/events.csv", response_class=StreamingResponse, responses={200: {"content": {"text/csv": {}}}}
 )
 def export_events(wanted: Annotated[Wanted, Query()], caller: Calling) -> StreamingResponse:
-    text = csv_text(rows(caller.site, every(caller.site.database, wanted.filter(caller))))
+    text = csv_text(rows(caller.site.store, every(caller.site.database, wanted.filter(caller))))
     saved = {"Content-Disposition": 'attachment; filename="events.csv"'}
     return StreamingResponse(text, headers=saved, media_type="text/csv")
 
@@ -126,16 +126,16 @@ def stream_events(
     seconds: Annotated[int, Query(ge=0, le=86400, description="It then ends.")] = 86400,
 ) -> StreamingResponse:
     """Server-sent events as they are stored, a door's backlog included, so check each `time`."""
-    site, office = caller.site, caller.office
+    site, console = caller.site, caller.console
     newest = site.events.last_id()
     # An id from the future is from before a restore.
     last = newest if last_event_id is None else min(last_event_id, newest)
 
     def fresh(after: int) -> list[dict[str, Any]] | None:
         """None once the token has been revoked."""
-        if not office.accounts.holder(caller.secret):
+        if not console.accounts.holder(caller.secret):
             return None
-        return list(rows(site, events)) if (events := site.events.after(after)) else []
+        return list(rows(site.store, events)) if (events := site.events.after(after)) else []
 
     async def lines(after: int) -> AsyncIterator[str]:
         ends, spoke = time.monotonic() + seconds, time.monotonic()

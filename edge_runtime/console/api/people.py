@@ -5,16 +5,16 @@ from typing import Annotated
 
 from fastapi import Form, HTTPException, Query, Response, UploadFile
 
+from edge_runtime.base.errors import NotFound
 from edge_runtime.console.api.body import Body
 from edge_runtime.console.guard import UPLOAD, Caller, Calling, router
 from edge_runtime.enrolment import roster
 from edge_runtime.enrolment.enrol import Enrolment
 from edge_runtime.enrolment.portrait import ENOUGH_PX
-from edge_runtime.errors import NotFound
 from edge_runtime.faces.photos import read_ahead, read_photo
+from edge_runtime.gallery.identify import Identification
 from edge_runtime.gallery.people import UnknownPerson
 from edge_runtime.gallery.person import Person
-from edge_runtime.site import Identification
 
 viewer, admin = router("viewer", tags=["people"]), router("admin", tags=["people"])
 
@@ -60,7 +60,7 @@ def list_people(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> Listing:
     """In name order."""
-    with caller.office.directory() as directory:
+    with caller.console.directory() as directory:
         found = directory.sorted(search)
     return Listing(len(found), [_shown(each, caller) for each in found[offset : offset + limit]])
 
@@ -124,7 +124,7 @@ def enrol(
     given = {"groups": groups, "valid_until": valid_until, "consent_date": consent_date}
     profile = {key: value for key, value in given.items() if value}
     [read] = read_ahead([photo.file], ENOUGH_PX)  # while another request has the models
-    with caller.office.with_models(caller.author) as site:
+    with caller.console.with_models(caller.author) as site:
         result = site.enroller().enrol(name, photo.file, profile, read=read)
     return replace(result, file=photo.filename)
 
@@ -133,7 +133,7 @@ def enrol(
 def identify(image: UploadFile, caller: Calling) -> list[Identification]:
     """Every face, largest first. It opens no door."""
     picture = read_photo(image.file)
-    with caller.office.with_models(caller.author) as site:
+    with caller.console.with_models(caller.author) as site:
         return site.identify(picture)
 
 
@@ -146,7 +146,7 @@ def import_roster(
 ) -> RosterPlan:
     """Gives a plan. Send the same again with the plan's `digest` to apply it; then enrol photos."""
     data, people = file.file.read(), caller.site.people
-    with caller.office.directory() as directory, people.database.transaction(bool(digest)):
+    with caller.console.directory() as directory, people.database.transaction(bool(digest)):
         name = file.filename or "The roster"
         changes = roster.plan(name, data, directory.refreshed(), disable_leavers)
         if digest and digest != roster.digest(changes):

@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
+from edge_runtime.base.picture import Picture
 from edge_runtime.faces.liveness.blink import BlinkCue
 from edge_runtime.faces.liveness.patch import Patch
 from edge_runtime.faces.liveness.turn import TurnCue
-from edge_runtime.picture import Picture
 
 Cue = Literal["turn", "blink"]
 CUES: dict[Cue, type[TurnCue | BlinkCue]] = {"turn": TurnCue, "blink": BlinkCue}

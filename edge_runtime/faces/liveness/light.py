@@ -9,9 +9,9 @@ from collections import deque
 import cv2
 import numpy as np
 
+from edge_runtime.base.picture import Picture
 from edge_runtime.faces.detect import Face
 from edge_runtime.faces.quality import feature_tones
-from edge_runtime.picture import Picture
 
 SLOT_FRAMES = 2  # the pattern holds each level this long, so that one frame sees all of it
 _SLOTS = 28

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from edge_runtime.base.picture import Picture
 from edge_runtime.faces.align import TEMPLATE_XY, similarity
-from edge_runtime.picture import Picture
 
 _SIDE_PX = 96
 _TEMPLATE_XY = TEMPLATE_XY * 84 + (6, 2)  # one pixel is about 2.4 mm

@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_runtime.access.attempt import AGREEING_LOOKS, MAX_LOOKS, Attempt, Observation
-from edge_runtime.access.match import Match
+from edge_runtime.base.reasons import Reason
+from edge_runtime.gallery.match import Match
 from edge_runtime.gallery.person import Person
-from edge_runtime.reasons import Reason
 
 ANN = Match(Reason.MATCHED, Person("a", "Ann", True, 1), 0.7, 0.5)
 BOB = Match(Reason.MATCHED, Person("b", "Bob", True, 1), 0.7, 0.5)

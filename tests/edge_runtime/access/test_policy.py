@@ -6,14 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_runtime import NightgateError
-from edge_runtime.access import clock
-from edge_runtime.access.match import Match
 from edge_runtime.access.policy import Pace, refusal
-from edge_runtime.access.schedule import parse_window
-from edge_runtime.config import PolicyConfig
+from edge_runtime.base.reasons import Reason
+from edge_runtime.gallery.match import Match
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.profile import NO_PROFILE
-from edge_runtime.reasons import Reason
+from edge_runtime.settings.policy import PolicyConfig
+from edge_runtime.settings.schedule import parse_window
+from edge_runtime.store import clock
 
 POLICY = PolicyConfig(
     time_zone="Europe/London",

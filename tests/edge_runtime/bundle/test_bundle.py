@@ -9,15 +9,15 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from edge_runtime import NightgateError, Site
-from edge_runtime.bundle.default import default_bundle
+from edge_runtime.base.picture import Picture
+from edge_runtime.base.samples import COLLINS
 from edge_runtime.bundle.manifest import Translator
 from edge_runtime.bundle.pretrained import SFACE, YUNET
 from edge_runtime.bundle.store import Bundle
-from edge_runtime.bundle.vectors import with_self_test
+from edge_runtime.faces.default_bundle import default_bundle
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
-from edge_runtime.picture import Picture
-from edge_runtime.samples import COLLINS
+from edge_runtime.faces.self_test_vectors import with_self_test
 from scripts.fetch_test_models import TEST_MODELS
 
 
@@ -108,7 +108,7 @@ def test_a_users_own_recogniser_enrols_but_matches_nobody_until_measured(tmp_pat
     )
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 11)]), tmp_path / "m")
     with Site.create(tmp_path / "site", models=TEST_MODELS, recognizer=tmp_path / "m") as site:
-        vectors = Bundle.load(site.bundle_folder).self_test
+        vectors = Bundle.load(site.recogniser.bundle_folder).self_test
         scaled = (vectors["night_encoder_inputs"][0] - 127.5) / 127.5
         expected = (kernel * scaled).sum(axis=(1, 2, 3))
         assert np.allclose(vectors["night_encoder_outputs"][0], expected, atol=0.01)

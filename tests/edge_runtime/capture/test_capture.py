@@ -20,7 +20,7 @@ from edge_runtime.capture.gst import caps, element, gi_module
 from edge_runtime.capture.pixels import PixelReader
 from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import FileSource, V4l2Source, parse_source
-from edge_runtime.config import CameraConfig
+from edge_runtime.settings.camera import CameraConfig
 
 ORANGE = (
     "videotestsrc is-live=1 pattern=solid-color foreground-color=0xffc87832"  # RGB 200, 120, 50

@@ -6,7 +6,7 @@ import pytest
 from edge_runtime import NightgateError
 from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import parse_source
-from edge_runtime.config import CameraConfig
+from edge_runtime.settings.camera import CameraConfig
 from scripts.rtsp import PATTERN, rtsp_server
 
 

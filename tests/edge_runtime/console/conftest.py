@@ -1,13 +1,12 @@
 import pytest
 
-from edge_runtime.console.accounts import Accounts
 from tests.support.console import PASSWORD, client, console_thread
 
 
 @pytest.fixture
 def staffed(site):
-    Accounts(site).add("ada", "admin", PASSWORD)
-    Accounts(site).add("vic", "viewer", PASSWORD)
+    site.store.accounts.add("ada", "admin", PASSWORD)
+    site.store.accounts.add("vic", "viewer", PASSWORD)
     return site
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from calibration.simulator import head_clip
-from edge_runtime.console.accounts import Accounts
-from edge_runtime.samples import COLLINS, HOPPER
+from edge_runtime.base.samples import COLLINS, HOPPER
+from edge_runtime.fleet.admin import set_broker
 from tests.support.console import MARKUP
 from tests.support.doors import SMALL, configure, feed, live_door
 
@@ -114,7 +114,7 @@ def test_schemathesis_finds_no_server_error(url, admin, enrolled, tmp_path):
     from hypothesis import strategies as st
 
     configure(enrolled, '[policy]\ntime_zone = "UTC"')
-    enrolled.doors.set_broker("127.0.0.1", 1, tmp_path / "broker")
+    set_broker(enrolled.store, "127.0.0.1", 1, tmp_path / "broker")
     person = enrolled.people.find("Collins").id
     enrolled.events.append("grant", "matched", person, {})
     real = {"person_id": person, "door": enrolled.id, "name": "vic"}
@@ -151,4 +151,4 @@ def test_schemathesis_finds_no_server_error(url, admin, enrolled, tmp_path):
 
 
 def bearer(site):
-    return {"Authorization": f"Bearer {Accounts(site).issue('ada', 'fuzz')[1]}"}
+    return {"Authorization": f"Bearer {site.store.accounts.issue('ada', 'fuzz')[1]}"}

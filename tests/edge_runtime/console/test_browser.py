@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from edge_runtime.samples import COLLINS, HOPPER
+from edge_runtime.base.samples import COLLINS, HOPPER
+from edge_runtime.fleet.admin import add_door, set_broker
 from scripts.processes import console_process
 from tests.support.cli import nightgate
 from tests.support.console import MARKUP, PASSWORD
@@ -119,8 +120,8 @@ def test_photo_feedback_a_roster_hours_and_lockdown(page, url, enrolled, tmp_pat
 
 def test_on_a_phone_every_page_fits_is_labelled_and_shows_names_as_text(page, url, site, tmp_path):
     site.doors.set_hours(site.id, {MARKUP: ("always",)}, "UTC")
-    site.doors.set_broker("127.0.0.1", 1, tmp_path / "broker")
-    door, person = site.doors.add(MARKUP).door, site.people.add(MARKUP)
+    set_broker(site.store, "127.0.0.1", 1, tmp_path / "broker")
+    door, person = add_door(site.store, MARKUP).door, site.people.add(MARKUP)
     site.people.add("W" * 200)
     site.events.receive(door, [(2e9, "grant", "matched", person, {"author": MARKUP})])
     page.set_viewport_size({"width": 360, "height": 700})

@@ -2,8 +2,9 @@ import re
 import socket
 import ssl
 
-from edge_runtime.console import accounts, logins
+from edge_runtime.console import logins
 from edge_runtime.fleet.authority import Authority
+from edge_runtime.store import accounts
 from scripts.processes import console_process
 from tests.support.cli import nightgate
 from tests.support.console import PASSWORD, client
@@ -126,11 +127,11 @@ def test_a_large_upload_is_refused_before_it_is_sent(url, admin):
 def test_there_is_no_default_login_and_no_network_without_tls(site, tmp_path):
     serve = ("serve", "--port", 0, "--site", site.folder)
     nightgate(*serve).failed_with("users add")
-    accounts.Accounts(site).add("ada", "admin", PASSWORD)
+    site.store.accounts.add("ada", "admin", PASSWORD)
     nightgate(*serve, "--host", "0.0.0.0").failed_with("--certificate")
     (pem := tmp_path / "tls.pem").write_text("not one")
     nightgate(*serve, "--certificate", pem).failed_with("PEM")
-    pem.write_text((authority := Authority(site.key)).for_broker("127.0.0.1"))
+    pem.write_text((authority := Authority(site.store.key)).for_broker("127.0.0.1"))
     trust = ssl.create_default_context(cadata=authority.certificate())
     with (
         console_process(site.folder, "--certificate", pem) as url,

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
+from edge_runtime.base.samples import COLLINS, HOPPER
 from edge_runtime.faces.photos import read_photo
-from edge_runtime.samples import COLLINS, HOPPER
 
 PHOTO = Image.open(COLLINS).convert("RGB")
 

@@ -3,10 +3,10 @@ import shutil
 import pytest
 
 from edge_runtime import NightgateError
+from edge_runtime.base.samples import HOPPER
 from edge_runtime.enrolment import roster
 from edge_runtime.gallery.directory import Directory
 from edge_runtime.gallery.profile import Profile
-from edge_runtime.samples import HOPPER
 from tests.support.cli import nightgate
 
 

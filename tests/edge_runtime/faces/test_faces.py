@@ -3,12 +3,12 @@ import numpy as np
 import pytest
 
 from edge_runtime import NightgateError
+from edge_runtime.base.picture import Picture
+from edge_runtime.base.samples import COLLINS
 from edge_runtime.faces.align import TEMPLATE_XY, similarity
 from edge_runtime.faces.detect import Face
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.faces.track import Tracker
-from edge_runtime.picture import Picture
-from edge_runtime.samples import COLLINS
 
 GREY = read_photo(COLLINS).grey
 

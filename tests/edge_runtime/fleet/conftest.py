@@ -3,10 +3,11 @@ from contextlib import ExitStack, closing, contextmanager
 import pytest
 
 from edge_runtime import Site
+from edge_runtime.base import control
+from edge_runtime.fleet.admin import add_door, set_broker
 from edge_runtime.fleet.hub import Hub
 from edge_runtime.fleet.member import Member
 from edge_runtime.fleet.membership import join
-from edge_runtime.service import control
 from scripts.mosquitto import Mosquitto, free_port
 from tests.support.doors import configure
 
@@ -18,13 +19,13 @@ class Fleet:
         self.site, self._new_site, self._folder = site, new_site, folder
         configure(site, '[policy]\ntime_zone = "Europe/London"')
         self.port, self.commands = free_port(), []
-        site.doors.set_broker("127.0.0.1", self.port, folder / "broker")
+        set_broker(site.store, "127.0.0.1", self.port, folder / "broker")
         self.broker = Mosquitto(folder / "broker" / "mosquitto.conf", self.port)
 
     def door(self, name):
-        credential, member = self.site.doors.add(name), self._new_site(name)
+        credential, member = add_door(self.site.store, name), self._new_site(name)
         (file := self._folder / f"{name}.door").write_text(credential.model_dump_json())
-        member.credential = join(member, file)
+        member.credential = join(member.store, file)
         return member
 
     @contextmanager
@@ -32,7 +33,7 @@ class Fleet:
         (self.site.folder / "run").mkdir(exist_ok=True)
         with (
             Site(self.site.folder) as own,
-            closing(Hub(own)) as hub,
+            closing(Hub(own.store)) as hub,
             control.serving(own.folder, hub.answer, name=control.HUB),
         ):
             yield hub
@@ -47,7 +48,7 @@ class Fleet:
         space = members[0].models.manifest.embedding_space
         with ExitStack() as stack:
             sites = [stack.enter_context(Site(member.folder)) for member in members]
-            yield [stack.enter_context(closing(Member(own, desk))) for own in sites]
+            yield [stack.enter_context(closing(Member(own.store, desk))) for own in sites]
 
 
 @pytest.fixture

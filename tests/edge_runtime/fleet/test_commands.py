@@ -42,4 +42,4 @@ def test_from_a_new_hub_to_a_grant_at_another_door(enrolled, new_site, night_vid
         assert nightgate("doors", "hours", "Side", "staff=always", *hub).status == 0
         listed = nightgate("doors", "--json", *hub).lines[1]
         assert listed["schedules"] == {"staff": ["always"]}
-        assert listed["status"]["bundle"] == side.bundle_folder.resolve().name
+        assert listed["status"]["bundle"] == side.recogniser.bundle_folder.resolve().name

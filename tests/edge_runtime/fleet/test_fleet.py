@@ -8,15 +8,16 @@ import pytest
 from benchmarks.data import play
 from calibration.simulator import head_clip
 from edge_runtime import NightgateError, Site
-from edge_runtime.console.accounts import Accounts
-from edge_runtime.fleet import feed, member, standing
-from edge_runtime.fleet.broker import Pass
+from edge_runtime.base.samples import HOPPER
+from edge_runtime.fleet import feed, member
+from edge_runtime.fleet.admin import add_door, remove_door
+from edge_runtime.fleet.broker import BrokerCredentials
 from edge_runtime.fleet.membership import join
 from edge_runtime.fleet.messages import Receipt
 from edge_runtime.fleet.recovery import recover
 from edge_runtime.fleet.sealing import topic
 from edge_runtime.install.backup import back_up, restore
-from edge_runtime.samples import HOPPER
+from edge_runtime.store import lease
 from scripts.processes import eventually
 from scripts.scratch import add_crowd
 from tests.support.doors import SMALL
@@ -39,7 +40,7 @@ def people(site):
 
 
 def trusted(site):
-    return standing.up_to_date(site.database, time.time())
+    return lease.up_to_date(site.database, time.time())
 
 
 def converge(hub, *doors):
@@ -47,7 +48,7 @@ def converge(hub, *doors):
 
 
 def refusal(site, name="Collins"):
-    return site.door().rules.refusal(site.people.find(name), 0)
+    return site.decider().rules.refusal(site.people.find(name), 0)
 
 
 def log(site, count):
@@ -130,7 +131,7 @@ def test_hours_lockdown_and_unlock_go_to_the_door_that_they_are_for(fleet):
         assert refusal(first) == "lockdown"
         hub.doors.unlock("Second")
         assert fleet.commands == [{"command": "unlock", "author": "ada"}]
-        hub.doors.remove("Second")
+        remove_door(hub.store, "Second")
         eventually(lambda: not people(second))
         assert not trusted(second)
     with fleet.hub(), pytest.raises(NightgateError, match="offline"):
@@ -142,13 +143,13 @@ def test_a_door_decides_offline_only_up_to_the_set_age(fleet, monkeypatch):
     assert not trusted(door)
     with fleet.hub(), fleet.online(door):
         converge(fleet.site, door)
-    now, uptime = time.time(), standing.uptime_sec()
+    now, uptime = time.time(), lease.uptime_sec()
     for hours, expected in ((23.9, None), (24.1, "out_of_date")):
-        monkeypatch.setattr(standing, "uptime_sec", lambda h=hours: uptime + 3600 * h)
+        monkeypatch.setattr(lease, "uptime_sec", lambda h=hours: uptime + 3600 * h)
         assert refusal(door) == expected
-    monkeypatch.setattr(standing, "_boot", lambda: "after a restart")
+    monkeypatch.setattr(lease, "_boot", lambda: "after a restart")
     clocks = (now + 60, now + 25 * 3600, now - 3600, None)
-    assert [standing.up_to_date(door.database, x) for x in clocks] == [True, False, False, False]
+    assert [lease.up_to_date(door.database, x) for x in clocks] == [True, False, False, False]
 
 
 def test_recorded_messages_neither_bring_a_person_back_nor_unlock(fleet, tmp_path, models):
@@ -173,7 +174,7 @@ def test_recorded_messages_neither_bring_a_person_back_nor_unlock(fleet, tmp_pat
 
     old = restored(door, tmp_path / "backup", models)
     assert refusal(old) == "out_of_date"
-    as_hub = Pass.issue(hub.database, hub.key, "hub").tls()
+    as_hub = BrokerCredentials.issue(hub.database, hub.store.key, "hub").tls()
     with listener(fleet.port, topic("+", "up"), as_hub) as broker, fleet.online(old):
         eventually(lambda: broker.heard)
         for payload in [*(x for _, x in recorded if x), b"x" * 99, b""]:
@@ -211,8 +212,8 @@ def test_a_restored_hub_learns_its_lost_revocations_from_the_doors(fleet, tmp_pa
     hub, told, absent = fleet.site, fleet.door("Told"), fleet.door("Absent")
     add_crowd(hub, 3)
     disabled, deleted, narrowed = (hub.people.find(f"Person 3 {n}").id for n in range(3))
-    Accounts(hub).add("ada", "admin", PASSPHRASE)
-    _, token = Accounts(hub).issue("ada", "old")
+    hub.store.accounts.add("ada", "admin", PASSPHRASE)
+    _, token = hub.store.accounts.issue("ada", "old")
     with fleet.hub(), fleet.online(told):
         with fleet.online(absent):
             converge(hub, told, absent)
@@ -226,10 +227,10 @@ def test_a_restored_hub_learns_its_lost_revocations_from_the_doors(fleet, tmp_pa
         converge(hub, told)
 
     hub = fleet.site = restored(hub, tmp_path / "backup", models)
-    assert not Accounts(hub).holder(token) and not Accounts(hub).verify("ada", PASSPHRASE)
+    assert not hub.store.accounts.holder(token) and not hub.store.accounts.verify("ada", PASSPHRASE)
     add_crowd(hub, 4)  # these take the lost changes' numbers
     with fleet.hub(), fleet.online(new := fleet.door("New"), absent):
-        eventually(lambda: standing.terms(new.database))
+        eventually(lambda: lease.terms(new.database))
         converge(hub, absent)
         assert (people(new), refusal(hub)) == ({}, "out_of_date")
         with fleet.online(told):
@@ -249,7 +250,7 @@ def test_a_door_cannot_make_the_hub_delete_anyone(enrolled):
 
 def test_the_broker_confines_each_door_to_its_topics(fleet):
     hub, nosy, other = fleet.site, fleet.door("Nosy").credential, fleet.door("Other").credential
-    as_hub = Pass.issue(hub.database, hub.key, "hub").tls()
+    as_hub = BrokerCredentials.issue(hub.database, hub.store.key, "hub").tls()
     with (
         listener(fleet.port, "#", as_hub) as centre,
         listener(fleet.port, "#", nosy.broker.tls()) as first,
@@ -275,4 +276,4 @@ def test_joining_refuses_a_site_with_people_and_a_file_that_is_no_credential(fle
     with pytest.raises(NightgateError, match="not a credential"):
         join(fleet.site, HOPPER)
     with pytest.raises(NightgateError, match="already"):
-        fleet.site.doors.add(" SIDE ")
+        add_door(fleet.site.store, " SIDE ")

@@ -8,10 +8,10 @@ import shutil
 import pytest
 
 from edge_runtime import NightgateError, Site
-from edge_runtime.gallery import database
-from edge_runtime.gallery.events import EventLog
-from edge_runtime.gallery.search import Filter, search
-from edge_runtime.samples import HOPPER
+from edge_runtime.base.samples import HOPPER
+from edge_runtime.store import database
+from edge_runtime.store.event_search import Filter, search
+from edge_runtime.store.events import EventLog
 
 
 def on_disk(site):
@@ -56,13 +56,13 @@ def test_a_template_moved_to_another_person_does_not_open(enrolled):
 def test_the_master_key_is_private_outside_the_site_and_must_be_the_right_one(
     enrolled, tmp_path, monkeypatch
 ):
-    assert enrolled.key_file.stat().st_mode & 0o777 == 0o600
-    assert not enrolled.key_file.is_relative_to(enrolled.folder)
+    assert enrolled.store.key_file.stat().st_mode & 0o777 == 0o600
+    assert not enrolled.store.key_file.is_relative_to(enrolled.folder)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     with pytest.raises(NightgateError, match="is missing"):
         Site(enrolled.folder)
 
-    wrong = tmp_path / "nightgate" / "keys" / enrolled.key_file.name
+    wrong = tmp_path / "nightgate" / "keys" / enrolled.store.key_file.name
     wrong.parent.mkdir(parents=True)
     wrong.write_bytes(os.urandom(32))
     for mode, cause in ((0o644, "chmod 600"), (0o600, "not this site's")):
@@ -70,7 +70,7 @@ def test_the_master_key_is_private_outside_the_site_and_must_be_the_right_one(
         with pytest.raises(NightgateError, match=cause):
             Site(enrolled.folder)
 
-    shutil.copy(enrolled.key_file, tmp_path / "nightgate.key")
+    shutil.copy(enrolled.store.key_file, tmp_path / "nightgate.key")
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
     assert Site(enrolled.folder).people.find("Collins").photos == 1
 

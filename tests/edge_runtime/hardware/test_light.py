@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from edge_runtime import NightgateError
-from edge_runtime.config import IlluminatorConfig
 from edge_runtime.faces.liveness.light import _WINDOW, _follows
 from edge_runtime.hardware import exposure
 from edge_runtime.hardware.illuminator import Illuminator
 from edge_runtime.hardware.light_plan import TARGET_LEVEL, LightPlan
 from edge_runtime.hardware.lines import Dimmer
+from edge_runtime.settings.hardware import IlluminatorConfig
 from scripts.processes import eventually
 
 

@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 
 from edge_runtime import NightgateError
-from edge_runtime.config import DoorConfig
 from edge_runtime.hardware.lock import Lock
+from edge_runtime.settings.hardware import DoorConfig
 from scripts.processes import eventually
 
 RELAY, CONTACT, EXIT, LED, BUZZER = range(5)

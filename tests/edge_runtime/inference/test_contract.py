@@ -9,11 +9,11 @@ import pytest
 from benchmarks.data import play
 from calibration.simulator import Print, head_clip, head_frame, print_clip
 from edge_runtime import NightgateError
+from edge_runtime.base.picture import Picture
 from edge_runtime.bundle.manifest import ROLES
 from edge_runtime.faces.models import Models
 from edge_runtime.inference.backends import best_backend, open_runner
 from edge_runtime.inference.self_test import self_test
-from edge_runtime.picture import Picture
 
 
 @pytest.fixture(params=["openvino", "tensorrt"])

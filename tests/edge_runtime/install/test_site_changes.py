@@ -11,11 +11,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from calibration.simulator import head_clip, head_frame
 from edge_runtime import NightgateError, Site
-from edge_runtime.bundle.vectors import with_self_test
+from edge_runtime.base.samples import COLLINS, HOPPER
 from edge_runtime.faces.detect import Detector
+from edge_runtime.faces.self_test_vectors import with_self_test
 from edge_runtime.install.activate import activate
 from edge_runtime.install.backup import back_up, restore
-from edge_runtime.samples import COLLINS, HOPPER
 from scripts.processes import eventually
 from tests.support.bundles import owner, variant
 from tests.support.cli import nightgate
@@ -115,7 +115,8 @@ def test_a_backup_restores_on_another_machine_and_shows_nothing(enrolled, tmp_pa
     (enrolled.folder / "osdp.key").write_text("panel secret")
     back_up(enrolled, file := tmp_path / "backup", "correct horse battery")
     assert not any(
-        text in file.read_bytes() for text in (b"SQLite", b"panel secret", enrolled.key.secret)
+        text in file.read_bytes()
+        for text in (b"SQLite", b"panel secret", enrolled.store.key.secret)
     )
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "elsewhere"))
     with pytest.raises(NightgateError, match="passphrase is wrong"):
@@ -139,11 +140,11 @@ def test_events_expire_by_age_and_the_chain_holds(site, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(time, "time", lambda days_ago=days_ago: now - 86400 * days_ago)
             site.events.append("deny", "unknown", None, {})
-    site.expire_events()
+    site.store.expire_events()
     assert site.events.verify() == 2
     monkeypatch.setattr(time, "time", lambda: now + 10**9)
-    monkeypatch.setattr("edge_runtime.access.clock.synchronised", lambda: False)
-    site.expire_events()
+    monkeypatch.setattr("edge_runtime.store.clock.synchronised", lambda: False)
+    site.store.expire_events()
     assert site.events.verify() == 2
 
 

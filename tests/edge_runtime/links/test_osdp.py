@@ -9,10 +9,10 @@ import osdp
 import pytest
 
 from calibration.simulator import head_clip
-from edge_runtime.config import OsdpConfig
+from edge_runtime.access.cards import card_bits, packed
 from edge_runtime.gallery.profile import Profile
-from edge_runtime.links.cards import card_bits, packed
 from edge_runtime.links.osdp_reader import READ_EXPIRES_SEC, OsdpReader
+from edge_runtime.settings.links import OsdpConfig
 from scripts.processes import eventually
 from tests.support.doors import SMALL, configure, feed, live_door, tinted
 

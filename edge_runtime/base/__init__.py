@@ -1,0 +1,1 @@
+"""What every room needs: errors, files, reasons, pictures and the control protocol."""

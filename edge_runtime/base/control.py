@@ -1,0 +1,98 @@
+"""A running door's or hub's Unix socket: one JSON line in, one out, for the site's user alone."""
+
+import json
+import os
+import socket
+import socketserver
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.layout import RUN
+
+Message = dict[str, Any]
+DOOR, HUB = "control", "hub"
+_MAX_REQUEST_BYTES = 65536
+
+
+class NotRunning(NightgateError):
+    pass
+
+
+@contextmanager
+def _address(site: Path, name: str) -> Iterator[str]:
+    # A socket's path may have 107 bytes, and a site's may be longer.
+    folder = os.open(site / RUN, os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{folder}/{name}.sock"
+    finally:
+        os.close(folder)
+
+
+@contextmanager
+def serving(
+    site: Path,
+    answer: Callable[[Message], Message],
+    hung_up: Callable[[Message], None] = lambda _: None,
+    name: str = DOOR,
+) -> Iterator[None]:
+    """The caller holds the site's run lock. `hung_up` is called when the asker has gone."""
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self) -> None:
+            request: Message = {}
+            try:
+                request = dict(json.loads(self.rfile.readline(_MAX_REQUEST_BYTES)))
+                reply = answer(request)
+            except (NightgateError, OSError, ValueError, TypeError, KeyError) as error:
+                reply = {"error": str(error)}
+            with suppress(OSError):
+                self.wfile.write(json.dumps(reply).encode() + b"\n")
+                self.rfile.read(1)
+            hung_up(request)
+
+    (site / RUN).chmod(0o700)
+    with _address(site, name) as address:
+        Path(address).unlink(missing_ok=True)
+        server = socketserver.ThreadingUnixStreamServer(address, Handler)
+    server.daemon_threads = True
+    threading.Thread(target=server.serve_forever, args=(0.1,), name="control", daemon=True).start()
+    try:
+        yield
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+@contextmanager
+def asking(
+    site: Path, request: Message, timeout_sec: float = 30, name: str = DOOR
+) -> Iterator[Message]:
+    """The reply. The connection stays open for the block."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(timeout_sec)
+        try:
+            with _address(site, name) as address:
+                connection.connect(address)
+        except (FileNotFoundError, ConnectionRefusedError) as error:
+            what, command = ("door", "run") if name == DOOR else ("hub", "serve")
+            raise NotRunning(
+                f"No {what} is running on {site.absolute()}. Start it with `nightgate {command}`."
+            ) from error
+        try:
+            connection.sendall(json.dumps(request).encode() + b"\n")
+            with connection.makefile("rb") as lines:
+                reply = json.loads(lines.readline())
+        except (OSError, ValueError) as error:
+            raise NightgateError(f"The door did not answer {request['command']}.") from error
+        if "error" in reply:
+            raise NightgateError(reply["error"])
+        yield reply
+
+
+def ask(site: Path, command: str, name: str = DOOR, /, **fields: Any) -> Message:
+    with asking(site, {"command": command, **fields}, name=name) as reply:
+        return reply

@@ -1,0 +1,100 @@
+"""Writes that a crash or a power cut cannot leave half done."""
+
+import fcntl
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from edge_runtime.base.errors import NightgateError
+
+
+def config_folder() -> Path:
+    """Where this user's keys are."""
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "nightgate")
+
+
+def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
+    with replacing(path, mode) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """A file that becomes `path` if the block succeeds. The umask narrows `mode` as usual."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = _draft_of(path)
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    _sync_folder(path.parent)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A draft folder that becomes `path` if the block succeeds. `path` must be absent or empty."""
+    draft = _draft_of(path)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        draft.replace(path)
+        _sync_folder(path.parent)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[None]:
+    """Refuses a `folder` that holds anything, and empties it again if the block fails.
+
+    Unlike `new_folder`, this suits a mount point, a working directory or a read-only parent.
+    """
+    if (existed := folder.exists()) and (not folder.is_dir() or any(folder.iterdir())):
+        raise NightgateError(f"{folder} is not an empty folder. Choose another.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        for entry in folder.iterdir():
+            shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+        if not existed:
+            folder.rmdir()
+        raise
+
+
+def point_link(link: Path, target: str) -> None:
+    (draft := _draft_of(link)).symlink_to(target)
+    draft.replace(link)
+    _sync_folder(link.parent)
+
+
+@contextmanager
+def exclusively(lock: Path, otherwise: str) -> Iterator[None]:
+    """Held across processes, and let go however this one ends."""
+    lock.parent.mkdir(mode=0o700, exist_ok=True)
+    with lock.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise NightgateError(f"{otherwise} on {lock.absolute().parent.parent}.") from error
+        yield
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

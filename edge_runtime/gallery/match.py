@@ -1,0 +1,68 @@
+"""One search of the gallery."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from edge_runtime.base.reasons import Reason
+from edge_runtime.bundle.manifest import ImpostorsBySpectra
+from edge_runtime.gallery.index import Index
+from edge_runtime.gallery.person import Person
+from edge_runtime.gallery.threshold import tail_score, threshold
+
+MARGIN = 0.08  # over the best template of anyone else
+_VERIFY_FMR = 0.001
+
+
+@dataclass(frozen=True)
+class Match:
+    reason: Reason
+    person: Person | None = None  # set when the reason is MATCHED or DISABLED
+    score: float | None = None
+    threshold: float | None = None
+
+
+class Matcher:
+    def __init__(self, index: Index, impostors: ImpostorsBySpectra, fpir: float) -> None:
+        self.index = index
+        self.impostors = impostors
+        self._fpir = fpir
+        self._thresholds = lru_cache(4)(self._work_out)
+
+    def thresholds(self, colour: bool, tries: float = 1) -> np.ndarray:
+        """Per row of the index, for a probe in colour or in grey. Infinite where unmeasured."""
+        return self._thresholds(colour, tries, self.index.directory.sequence)
+
+    def _work_out(self, colour: bool, tries: float, _as_of: int) -> np.ndarray:
+        known, comparisons = self.impostors, len(self.index) * tries
+        pair = (known.day, known.day) if colour else (known.night, known.mono)
+        levels = (np.float32(threshold(x, self._fpir, comparisons) if x else np.inf) for x in pair)
+        return np.where(self.index.colour, *levels)
+
+    def verifies(self, score: float) -> bool:
+        """Whether two photos that are said to be of one person score as if they were."""
+        if self.impostors.day is None:
+            return True
+        return score >= tail_score(self.impostors.day, _VERIFY_FMR)
+
+    def match(self, embedding: np.ndarray, colour: bool, tries: float = 1) -> Match:
+        """`tries` is how many such searches a stranger gets within the one false-positive rate."""
+        if not np.isfinite(embedding).all():
+            return Match(Reason.ERROR)
+        self.index.refresh()
+        if not len(self.index):
+            return Match(Reason.UNKNOWN)
+        scores, thresholds = self.index.scores(embedding), self.thresholds(colour, tries)
+        excess = scores - thresholds
+        best = int(excess.argmax())
+        score, needed = float(scores[best]), float(thresholds[best])
+        if needed == np.inf:
+            return Match(Reason.UNCALIBRATED, score=float(scores.max()))
+        if not score >= needed:
+            return Match(Reason.UNKNOWN, None, score, needed)
+        person = self.index.owner(best)
+        excess[self.index.rows(person)] = -np.inf
+        if score - needed - excess.max() < MARGIN:
+            return Match(Reason.AMBIGUOUS, None, score, needed)
+        return Match(Reason.MATCHED if person.enabled else Reason.DISABLED, person, score, needed)

@@ -1,0 +1,1 @@
+"""The schema of `site.toml`, its file, and schedules."""

@@ -1,0 +1,1 @@
+"""A site's database: keys, events, the audit log, accounts, doors and hours."""

@@ -1,0 +1,47 @@
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from calibration.simulator import FPS, head_clip
+from edge_runtime.base.picture import Picture
+from edge_runtime.capture.frame import Frame
+from edge_runtime.faces.scheduler import DetectionScheduler
+from tests.support.doors import SMALL
+
+
+@pytest.fixture
+def watch(models):
+    """The faces in each frame, and how many frames were searched whole."""
+
+    def run(images, settled=True):
+        scheduler = DetectionScheduler(detector := mock.Mock(wraps=models.detector))
+        frames = (Frame(Picture(grey), i, i / FPS, True) for i, grey in enumerate(images))
+        return [
+            len(scheduler.faces(frame, settled)) for frame in frames
+        ], detector.detect.call_count
+
+    return run
+
+
+def noise(count):
+    return list(np.random.default_rng(0).normal(60, 2, (count, *SMALL)).astype(np.uint8))
+
+
+def test_an_empty_scene_is_searched_once_a_second_and_a_face_as_it_comes(watch, collins):
+    assert watch(noise(100)) == ([0] * 100, 4)
+    counts, searches = watch([*noise(40), *head_clip(collins, 4, 1, SMALL), *noise(3)])
+    assert counts == [0] * 40 + [1] * 25 + [0] * 3
+    assert searches < 15
+    assert watch(head_clip(collins, 4, 1, SMALL), settled=False) == ([1] * 25, 25)
+
+
+def test_a_second_face_is_found_while_the_first_is_followed(watch, collins, hopper):
+    first, second = (list(head_clip(each, 4, 1, SMALL)) for each in (collins, hopper))
+    counts, _ = watch(map(np.hstack, zip(first, noise(7) + second[7:], strict=True)))
+    assert counts[:7] == [1] * 7 and counts[12:] == [2] * 13
+
+
+def test_a_face_that_fades_in_too_slowly_to_count_as_motion_is_found(watch, collins, monkeypatch):
+    monkeypatch.setattr("edge_runtime.faces.scheduler._MOTION_LEVELS", 999)
+    assert watch([*noise(5), *head_clip(collins, 4, 1, SMALL)])[0][-1] == 1
