@@ -76,7 +76,7 @@ def test_every_export_builds_on_tensorrt_and_admits_the_enrolled(
         assert len(plan_of(bundle, role)) > len(bundle.graphs[role]) / 8
     assert bundle.signer
     assert "checked on" in bundle.manifest.impostors.night.measured_on
-    enrolled.models = Models(bundle)
+    enrolled.recogniser.models = Models(bundle)
     assert [
         made.person for made in play(enrolled, head_clip(collins, 4, 2, SMALL)) if made.granted
     ] == ["Collins"]
@@ -99,7 +99,7 @@ def test_a_translators_bundle_says_what_it_is_and_gives_its_picture(exported):
 
 
 def test_the_full_generator_runs_beside_a_live_doors_loop(exported, enrolled, collins, monkeypatch):
-    enrolled.models = models = Models(exported("full", "fp32"))
+    enrolled.recogniser.models = models = Models(exported("full", "fp32"))
     threads, embed = [], models.night_encoder.embed
     monkeypatch.setattr(
         models.night_encoder, "embed", lambda *x: threads.append(threading.get_ident()) or embed(*x)

@@ -151,7 +151,7 @@ def test_each_exports_builds_on_tensorrt_and_runs(
     assert (multiply_adds(graph) < 0.6e9) == (preset == "encoder")
     assert plan_of(bundle, "night_encoder")
     assert bool(Subject.of_bundle(bundle).translators) == (preset != "encoder")
-    enrolled.models = Models(bundle)
+    enrolled.recogniser.models = Models(bundle)
     (made,) = play(enrolled, head_clip(collins, 4, 1, SMALL))
     assert made.granted if preset == "encoder" else made.score is not None
 

@@ -93,7 +93,9 @@ def test_a_night_encoder_may_differ_in_size_and_hold_a_translator(bundle, enroll
         "translator": Translator(method="pool", fused=False, simulated=False),
     }
     graphs = bundle.graphs | {"night_encoder": model.SerializeToString()}
-    enrolled.models = Models(with_self_test(bundle.manifest.model_copy(update=changes), graphs))
+    enrolled.recogniser.models = Models(
+        with_self_test(bundle.manifest.model_copy(update=changes), graphs)
+    )
     assert enrolled.identify(read_photo(COLLINS).grey)[0].person == "Collins"
 
 

@@ -67,7 +67,7 @@ def frames(site, door=None):
 def restored(site, backup, models):
     restore(backup, folder := site.folder.with_name(f"{site.folder.name} restored"), PASSPHRASE)
     again = Site(folder)
-    again.models = models
+    again.recogniser.models = models
     return again
 
 
@@ -244,7 +244,7 @@ def test_a_restored_hub_learns_its_lost_revocations_from_the_doors(fleet, tmp_pa
 
 def test_a_door_cannot_make_the_hub_delete_anyone(enrolled):
     person = enrolled.people.find("Collins")
-    recover(enrolled, [Receipt(person_id=person.id, time=1e9, deleted=True, tag=bytes(16))])
+    recover(enrolled.store, [Receipt(person_id=person.id, time=1e9, deleted=True, tag=bytes(16))])
     assert enrolled.people.get(person.id) == person
 
 

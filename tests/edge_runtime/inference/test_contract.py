@@ -71,7 +71,7 @@ def test_tensorrt_agrees_with_the_cpu(gpu, enrolled, bundle, models, collins, ho
         return [[(made.person, made.reason) for made in play(enrolled, clip)] for clip in clips]
 
     expected = outcomes()
-    enrolled.models = on_gpu
+    enrolled.recogniser.models = on_gpu
     assert outcomes() == expected
 
 
