@@ -54,12 +54,12 @@ listing_by_default(users, list_users)
 @users.command()
 def add(
     name: str,
-    role: Literal["viewer", "admin"] = "viewer",
+    role: Literal["viewer", "guard", "admin"] = "viewer",
     password_file: PasswordFile = None,
     site: SiteOption = HERE,
     as_json: JsonOption = False,
 ) -> None:
-    """Add a user. A viewer sees the doors, people and events, and changes nothing."""
+    """Add a user. A viewer only watches. A guard can also unlock and lock down."""
     from edge_runtime import Site
 
     with Site(site) as opened:

@@ -1,11 +1,14 @@
 """Puts the routes together, and turns faults into replies."""
 
 import json
-from importlib import metadata
+import pkgutil
+from collections.abc import Iterator
+from importlib import import_module, metadata
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
@@ -15,8 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from edge_runtime.base.control import NotRunning
 from edge_runtime.base.errors import NightgateError, NotFound, StorageUnavailable, explain
-from edge_runtime.console import pages
-from edge_runtime.console.api import accounts, doors, events, people
+from edge_runtime.console import api, pages
 from edge_runtime.console.guard import COOKIE, router
 from edge_runtime.console.state import ConsoleState
 from edge_runtime.site import Site
@@ -54,10 +56,7 @@ def make_app(site: Site) -> FastAPI:
         schema["components"]["securitySchemes"] = _SCHEMES
         return schema
 
-    for routes in (
-        *(accounts.anyone, accounts.viewer, accounts.admin, people.viewer, people.admin),
-        *(doors.viewer, doors.admin, events.viewer, described),
-    ):
+    for routes in (*_routers_in(api), described):
         app.include_router(routes, prefix="/api", responses={"4XX": {"model": Fault}})
     for routes in (pages.anyone, pages.viewer, pages.admin):
         app.include_router(routes)
@@ -66,6 +65,12 @@ def make_app(site: Site) -> FastAPI:
         app.add_exception_handler(kind, _reply)
     app.add_middleware(_with_headers)
     return app
+
+
+def _routers_in(package: ModuleType) -> Iterator[APIRouter]:
+    for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        members = vars(import_module(found.name)).values()
+        yield from (each for each in members if isinstance(each, APIRouter))
 
 
 def _reply(request: Request, error: Exception) -> Response:

@@ -80,7 +80,7 @@ def _from_another_site(request: Request) -> bool:
     return request.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
 
 
-def _admit(request: Request, role: str, changes: bool) -> Caller:
+def _admit(request: Request, role: Role, changes: bool) -> Caller:
     console: ConsoleState = request.app.state.console
     scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
     by_token = scheme.lower() == "bearer"
@@ -90,8 +90,9 @@ def _admit(request: Request, role: str, changes: bool) -> Caller:
     user, token_id, label = held
     author = user.name if label is None else f"{user.name} (token {token_id})"
     caller = Caller(console, user, token_id, secret, author)
-    if role == "admin" and not caller.admin:
-        raise HTTPException(403, "Only an administrator may do that.")
+    if not user.may(role):
+        who = "an administrator" if role == "admin" else "a guard or an administrator"
+        raise HTTPException(403, f"Only {who} may do that.")
     proof = request.headers.get(CSRF_HEADER, "").encode()
     if changes and not by_token and not hmac.compare_digest(proof, caller.csrf.encode()):
         raise HTTPException(403, "This page is out of date. Load it again.")

@@ -9,13 +9,14 @@ import time
 import unicodedata
 import uuid
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from edge_runtime.base.errors import NightgateError, NotFound
 from edge_runtime.store import audit
 from edge_runtime.store.database import Database
 
-Role = Literal["viewer", "admin"]
+Role = Literal["viewer", "guard", "admin"]  # each may do all that those before it may
+ROLES: tuple[Role, ...] = get_args(Role)
 MIN_PASSWORD, MAX_PASSWORD = 12, 256
 SESSION_SEC = 12 * 3600
 _SALT_BYTES = 16
@@ -26,6 +27,9 @@ _NAME = re.compile(r"[\w@-][\w.@-]{0,63}")
 class User:
     name: str
     role: Role
+
+    def may(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
 
 
 @dataclass(frozen=True)
