@@ -18,11 +18,18 @@ PATTERN = "videotestsrc is-live=true ! video/x-raw,width=160,height=120,framerat
 
 @contextmanager
 def rtsp_server(
-    feed: str = PATTERN, codec: str = "h264", port: int = 0, password: str = ""
+    feed: str = PATTERN,
+    codec: str = "h264",
+    port: int = 0,
+    password: str = "",
+    certificate: str = "",
 ) -> Iterator[tuple["subprocess.Popen[str]", int]]:
-    """Yields the process and its port. The stream is at /door, for the user admin."""
+    """Yields the process and its port. The stream is at /door, for the user admin.
+
+    With `certificate`, a PEM file that has the key too, and a password, it serves rtsps.
+    """
     launch = f"( {feed} ! {_CODECS[codec]} name=pay0 pt=96 config-interval=-1 )"
-    command = [sys.executable, __file__, launch, str(port), password]
+    command = [sys.executable, __file__, launch, str(port), password, certificate]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
@@ -31,12 +38,12 @@ def rtsp_server(
             process.kill()
 
 
-def _serve(launch: str, port: str, password: str) -> None:
+def _serve(launch: str, port: str, password: str, certificate: str) -> None:
     import gi
 
     gi.require_version("Gst", "1.0")
     gi.require_version("GstRtspServer", "1.0")
-    from gi.repository import GLib, Gst, GstRtspServer
+    from gi.repository import Gio, GLib, Gst, GstRtspServer
 
     Gst.init([])
     server = GstRtspServer.RTSPServer(address="127.0.0.1", service=port)
@@ -50,6 +57,8 @@ def _serve(launch: str, port: str, password: str) -> None:
         auth = GstRtspServer.RTSPAuth()
         auth.add_basic(GstRtspServer.RTSPAuth.make_basic("admin", password), token)
         server.set_auth(auth)
+    if certificate:
+        server.get_auth().set_tls_certificate(Gio.TlsCertificate.new_from_file(certificate))
     server.get_mount_points().add_factory("/door", factory)
     server.attach(None)
     print(server.get_bound_port(), flush=True)

@@ -10,6 +10,7 @@ import numpy as np
 from edge_runtime.base.errors import NightgateError
 
 MAX_PIXELS = 120_000_000
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _FULL_RANGE = np.clip(np.round((np.arange(256) - 16) * 255 / 219), 0, 255).astype(np.uint8)
 
 
@@ -83,13 +84,19 @@ class Picture:
         planes = [grey, *(_warp(plane, from_chroma, size_wh) for plane in self.chroma)]
         return cv2.transform(cv2.merge(planes), self.to_rgb)
 
-    def quarter_turned(self) -> "Picture":
-        """Turned clockwise."""
-        grey, *chroma = (
-            cv2.rotate(plane, cv2.ROTATE_90_CLOCKWISE)
-            for plane in (self.grey, *(self.chroma or ()))
+    def turned(self, degrees: int) -> "Picture":
+        """Turned clockwise by a multiple of 90 degrees."""
+        if degrees % 360 == 0:
+            return self
+        turn = _TURNS[degrees % 360]
+        chroma = self.chroma and (
+            cv2.rotate(self.chroma[0], turn),
+            cv2.rotate(self.chroma[1], turn),
         )
-        return Picture(grey, (chroma[0], chroma[1]) if chroma else None, self.to_rgb)
+        return Picture(cv2.rotate(self.luma, turn), chroma, self.to_rgb, self.limited)
+
+    def quarter_turned(self) -> "Picture":
+        return self.turned(90)
 
     def rgb(self) -> np.ndarray:
         height, width = self.shape

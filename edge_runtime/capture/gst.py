@@ -14,11 +14,11 @@ APT_PACKAGES = (
 
 
 @cache
-def gi_module(name: str = "Gst") -> Any:
+def gi_module(name: str = "Gst", version: str = "1.0") -> Any:
     try:
         import gi
 
-        gi.require_version(name, "1.0")
+        gi.require_version(name, version)
         module = importlib.import_module(f"gi.repository.{name}")
     except (ImportError, ValueError) as error:
         raise NightgateError(
@@ -45,6 +45,12 @@ def element(factory: str, **properties: Any) -> Any:
 
 def caps(text: str) -> Any:
     return gi_module().Caps.from_string(text)
+
+
+def post_error(sender: Any, cause: str) -> None:
+    """Puts an error on the pipeline's bus, from any thread."""
+    fault = gi_module("GLib", "2.0").Error(cause)
+    sender.post_message(gi_module().Message.new_error(sender, fault, ""))
 
 
 def chain(pipeline: Any, *elements: Any) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.picture import Picture
-from edge_runtime.capture.gst import caps, chain, element, gi_module, has_element
+from edge_runtime.capture.certificate import PIN_ADVICE
+from edge_runtime.capture.gst import caps, chain, element, gi_module, has_element, post_error
 from edge_runtime.capture.pixels import CAPS, PixelReader
 from edge_runtime.capture.sources import FileSource, RtspSource, Source
 
@@ -89,9 +90,15 @@ class Pipeline:
             if "not-negotiated" in (detail or ""):
                 cause = f"it offers no usable format of up to {_MAX_SIDE_PX} px a side."
                 cause += " Check width, height and fps in site.toml." * self._source.live
+            elif self._is_tls_refusal(detail or ""):
+                cause = f"{cause} Its certificate may not be trusted. {PIN_ADVICE}"
             elif "gst_qtdemux_post_no_playable" in (detail or ""):
                 cause = "it has no video, or was cut off before its index, which MP4 writes last."
             raise NightgateError(f"Cannot read {self._source}: {cause}")
+
+    def _is_tls_refusal(self, detail: str) -> bool:
+        """rtspsrc gives a refused certificate no error of its own."""
+        return str(self._source).startswith("rtsps:") and "Failed to connect" in detail
 
 
 # The callbacks hold no reference to the Pipeline, so that closing it frees everything.
@@ -126,9 +133,5 @@ def _link_video(decoder: Any, pad: Any, target: Any) -> None:
 
 def _require_video(decoder: Any, target: Any) -> None:
     if not target.is_linked():
-        from gi.repository import GLib
-
-        fault = GLib.Error(
-            f"it holds no video of up to {_MAX_SIDE_PX} px a side that the decoders can read."
-        )
-        decoder.post_message(gi_module().Message.new_error(decoder, fault, ""))
+        cause = f"it holds no video of up to {_MAX_SIDE_PX} px a side that the decoders can read."
+        post_error(decoder, cause)

@@ -5,10 +5,12 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from edge_runtime.base.errors import NightgateError
+from edge_runtime.capture.certificate import set_rtsp_trust
 from edge_runtime.capture.gst import caps, element
+from edge_runtime.capture.mjpeg import mjpeg_element
 from edge_runtime.settings.camera import CameraConfig
 
 _RTSP_LATENCY_MS = 100  # the default is 2 s
@@ -20,6 +22,7 @@ _USUAL_SIZE = "width=[640,1280],height=[400,800],framerate=[15/1,60/1]"
 @dataclass(frozen=True)
 class FileSource:
     path: Path
+    camera: CameraConfig = field(default_factory=CameraConfig, repr=False)
     live = False
 
     def __str__(self) -> str:
@@ -34,7 +37,7 @@ class FileSource:
 @dataclass(frozen=True)
 class V4l2Source:
     device: Path
-    camera: CameraConfig
+    camera: CameraConfig = field(repr=False)
     live = True
 
     def __str__(self) -> str:
@@ -61,7 +64,7 @@ class V4l2Source:
 @dataclass(frozen=True)
 class CsiSource:
     sensor: int
-    camera: CameraConfig
+    camera: CameraConfig = field(repr=False)
     live = True
 
     def __str__(self) -> str:
@@ -76,15 +79,23 @@ class CsiSource:
 
 
 @dataclass(frozen=True)
-class RtspSource:
-    url: str  # without credentials
+class NetworkSource:
+    url: str = field(repr=False)  # without the user and password
     user: str
     password: str = field(repr=False)
+    camera: CameraConfig = field(repr=False)
     live = True
 
     def __str__(self) -> str:
         return self.url.partition("?")[0]  # some cameras take the password in the query
 
+
+class HttpSource(NetworkSource):
+    def elements(self) -> list[Any]:
+        return [mjpeg_element(self.url, self.user, self.password, self.camera.certificate_sha256)]
+
+
+class RtspSource(NetworkSource):
     def elements(self) -> list[Any]:
         source = element(
             "rtspsrc",
@@ -96,11 +107,13 @@ class RtspSource:
         if self.user:
             source.set_property("user-id", self.user)
             source.set_property("user-pw", self.password)
+        if self.url.startswith("rtsps:"):
+            set_rtsp_trust(source, self.camera.certificate_sha256)
         source.connect("select-stream", _is_video)
         return [source]
 
 
-Source = FileSource | V4l2Source | CsiSource | RtspSource
+Source = FileSource | V4l2Source | CsiSource | RtspSource | HttpSource
 
 
 def parse_source(text: str, camera: CameraConfig) -> Source:
@@ -109,15 +122,32 @@ def parse_source(text: str, camera: CameraConfig) -> Source:
     if not separator:
         path = Path(text).expanduser()
         is_device = path.is_char_device() or re.match(r"/dev/(video|v4l/)", text)
-        return V4l2Source(path, camera) if is_device else FileSource(path)
-    if scheme in ("rtsp", "rtsps"):
-        # Split at the last @, since passwords hold any character and are rarely escaped.
-        credentials, _, address = rest.rpartition("@")
-        user, _, password = credentials.partition(":")
-        return RtspSource(f"{scheme}://{address}", unquote(user), unquote(password))
+        return V4l2Source(path, camera) if is_device else FileSource(path, camera)
+    if scheme in ("rtsp", "rtsps", "http", "https"):
+        return _network_source(scheme, rest, camera)
     if scheme == "csi" and re.fullmatch(r"[0-9]{1,2}", rest):
         return CsiSource(int(rest), camera)
-    raise NightgateError("A source is a video file, /dev/videoN, rtsp://... or csi://N.")
+    raise NightgateError("A source is a video file, /dev/videoN, rtsp://, http:// or csi://N.")
+
+
+def _network_source(scheme: str, rest: str, camera: CameraConfig) -> RtspSource | HttpSource:
+    # Split at the last @, since passwords hold any character and are rarely escaped.
+    credentials, _, address = rest.rpartition("@")
+    user, _, password = credentials.partition(":")
+    url = f"{scheme}://{address}"
+    try:
+        is_address = urlsplit(url).hostname and urlsplit(url).port != 0
+    except ValueError:
+        is_address = False
+    if not is_address:
+        raise NightgateError(f"A camera's address is like {scheme}://user:password@host:port/path.")
+    if camera.certificate_sha256 and scheme in ("rtsp", "http"):
+        raise NightgateError(
+            f"camera.certificate_sha256 is set, but {scheme}:// has no certificate. "
+            f"Use {scheme}s://, or remove the setting."
+        )
+    kind = RtspSource if scheme.startswith("rtsp") else HttpSource
+    return kind(url, unquote(user), unquote(password), camera)
 
 
 def _size_fields(camera: CameraConfig) -> str:

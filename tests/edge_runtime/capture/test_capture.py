@@ -208,7 +208,7 @@ def test_a_csi_source_asks_for_its_sensor_and_size_in_nvmm_memory(monkeypatch):
     assert made["capsfilter"]["caps"].is_equal(wanted)
 
 
-@pytest.mark.parametrize("text", ["http://127.0.0.1/a", "csi://x", "file:///a"])
+@pytest.mark.parametrize("text", ["ftp://127.0.0.1/a", "csi://x", "file:///a"])
 def test_other_kinds_of_source_are_refused(text):
     with pytest.raises(NightgateError, match="A source is"):
         parse_source(text, CameraConfig())
