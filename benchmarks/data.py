@@ -9,10 +9,12 @@ import numpy as np
 from calibration.simulator import FPS
 from edge_runtime import Site
 from edge_runtime.access.decision import Decision
+from edge_runtime.access.screen_blind import set_screen_blind
 from edge_runtime.base.picture import Picture
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import FileSource
+from edge_runtime.door.cameras import sources_of
 
 CACHE = Path(__file__).parents[1] / ".cache" / "benchmarks"
 NIR_CALIBRATION, NIR_TEST = ("01", "03", "05", "06", "10"), ("08", "12", "13", "15", "17")
@@ -47,6 +49,14 @@ def enrol_portraits(site: Site, people: Iterable[Path]) -> None:
     for person in people:
         result = site.enroll(person.name, person / "neutral_front.jpg")
         assert result.status == "enrolled", result
+
+
+def mark_screen_blind(site: Site, *addresses: str) -> None:
+    """Stores a passed screen test for every file, the site's cameras and these others."""
+    sources = [FileSource(Path("/")), *sources_of(site.store)]
+    sources += [site.source(address) for address in addresses]
+    for source in sources:
+        set_screen_blind(site.database, source, True)
 
 
 def play(site: Site, frames: Iterable[np.ndarray]) -> Iterator[Decision]:

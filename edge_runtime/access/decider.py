@@ -1,14 +1,17 @@
 """One camera's frames in, logged decisions out."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
 from edge_runtime.access.attempt import Observation
-from edge_runtime.access.decision import Decision, Sighting
+from edge_runtime.access.decision import Alarm, Decision, Evidence, Sighting
+from edge_runtime.access.prompts import Prompt
 from edge_runtime.access.rules import Rules
 from edge_runtime.access.visit import FaceChanged, Visit
 from edge_runtime.base.reasons import Reason
 from edge_runtime.capture.frame import Frame
+from edge_runtime.capture.sources import Source
 from edge_runtime.capture.strobe import Strobe
 from edge_runtime.faces.scheduler import DetectionScheduler
 from edge_runtime.faces.track import Tracker
@@ -19,7 +22,12 @@ from edge_runtime.store.events import EventLog
 
 class Decider:
     def __init__(
-        self, recogniser: Recogniser, events: EventLog, rules: Rules, shadow: bool = False
+        self,
+        recogniser: Recogniser,
+        events: EventLog,
+        rules: Rules,
+        shadow: bool = False,
+        sources: Sequence[Source] = (),
     ) -> None:
         """`shadow` only marks the events: a door decides, and its caller drives the outputs."""
         self.sightings: list[Sighting] = []
@@ -33,6 +41,30 @@ class Decider:
         self._tracker = Tracker()
         self._visits: dict[int, Visit] = {}
         self._frame: Frame | None = None
+        self._sources = sources
+        self.checking_pin = False
+        self.wrong_pins = 0
+        self._pin: str | None = None
+        self._card: str | None = None
+        self._alarms: list[Alarm] = []
+        self._evidence: dict[int, Evidence] = {}
+
+    @property
+    def prompt(self) -> Prompt | None:
+        return next((each.prompt for each in self.sightings if each.prompt), None)
+
+    def enter_pin(self, pin: str) -> None:
+        self._pin = pin
+
+    def present_card(self, person_id: str) -> None:
+        self._card = person_id
+
+    def take_alarms(self) -> list[Alarm]:
+        alarms, self._alarms = self._alarms, []
+        return alarms
+
+    def evidence(self, decision: Decision) -> Evidence | None:
+        return self._evidence.get(decision.event)
 
     def step(self, frame: Frame) -> list[Decision]:
         """The decisions that this frame settles. Each is in the log already."""
@@ -65,7 +97,7 @@ class Decider:
         """Whether the illuminator should play its pattern."""
         return any(not (v.verdict or v.answered_light) for v in self._visits.values())
 
-    def end_attempts(self) -> list[Decision]:
+    def end_attempts(self, camera: int | None = None) -> list[Decision]:
         """For when frames stop coming: denies whoever is still undecided."""
         self._tracker, self.sightings = Tracker(), []
         return self._end(list(self._visits))
@@ -123,21 +155,20 @@ class Decider:
             camera=frame.camera,
         )
 
-    def _prompt(self, visit: Visit) -> str | None:
+    def _prompt(self, visit: Visit) -> Prompt | None:
         if visit.verdict:
             return None
         if visit.flaw:
             return _ADVICE.get(visit.flaw)
         if visit.attempt.awaits_life and not visit.cue:
-            return _REQUESTS[self.rules.config.access.liveness[0]]
+            return Prompt.TURN_HEAD
         return None
 
 
-_REQUESTS = {"turn": "Turn your head a little", "blink": "Blink"}
 _ADVICE = {
-    Reason.TOO_SMALL: "Come closer",
-    Reason.CUT_OFF: "Step in front of the camera",
-    Reason.POSE: "Look at the camera",
-    Reason.BLURRED: "Hold still",
-    Reason.SLOWED: "Wait",
+    Reason.TOO_SMALL: Prompt.COME_CLOSER,
+    Reason.CUT_OFF: Prompt.STEP_INTO_VIEW,
+    Reason.POSE: Prompt.LOOK_AHEAD,
+    Reason.BLURRED: Prompt.HOLD_STILL,
+    Reason.SLOWED: Prompt.WAIT,
 }

@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from edge_runtime.access.prompts import Prompt
+from edge_runtime.base.picture import Picture
 from edge_runtime.base.reasons import Reason
+from edge_runtime.capture.frame import Frame
 from edge_runtime.faces.detect import Face
 from edge_runtime.faces.liveness import Cue
 from edge_runtime.gallery.match import Match
@@ -28,9 +33,30 @@ class Decision:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """What a decision was made on. It holds a face, so it is kept apart from the decision."""
+
+    frame: Frame  # of the attempt's last look
+    picture: Picture  # that frame as the encoder got it
+    face: Face
+    embedding: np.ndarray
+    colour: bool
+    second_factor: bool  # whether a card or a PIN that this door checked confirmed the face
+    alone: bool  # whether no other face was in view during the attempt
+
+
+@dataclass(frozen=True)
+class Alarm:
+    reason: Reason
+    person_id: str | None
+    event: int  # its sequence number in the log
+    camera: int = 0
+
+
+@dataclass(frozen=True)
 class Sighting:
     """A face in the latest frame, for display."""
 
     face: Face
     verdict: Match | None
-    prompt: str | None
+    prompt: Prompt | None

@@ -14,7 +14,7 @@ def annotated(rgb: np.ndarray, sightings: list[Sighting], zoom: float = 1) -> np
     for sighting in sightings:
         verdict = sighting.verdict
         if verdict is None:
-            colour, label = _WAITING, sighting.prompt or "Looking"
+            colour, label = _WAITING, sighting.prompt.text if sighting.prompt else "Looking"
         elif verdict.reason is Reason.MATCHED and verdict.person:
             colour, label = _GRANTED, f"Granted: {verdict.person.name}"
         else:

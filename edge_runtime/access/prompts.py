@@ -1,0 +1,30 @@
+"""What the door asks of the person before it. Left and right are the person's own."""
+
+from enum import Enum
+
+
+class Prompt(str, Enum):
+    text: str
+
+    def __new__(cls, value: str, text: str = "") -> "Prompt":
+        prompt = str.__new__(cls, value)
+        prompt._value_ = value
+        prompt.text = text
+        return prompt
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+    # The moves of a challenge. Each stands until the next, and the head stays where it was sent.
+    TURN_LEFT = "turn_left", "Turn your head to your left"
+    TURN_RIGHT = "turn_right", "Turn your head to your right"
+    LOOK_AHEAD = "look_ahead", "Look straight at the camera"
+
+    TURN_HEAD = "turn_head", "Turn your head slowly from side to side"
+    ENTER_PIN = "enter_pin", "Enter your PIN"
+    PRESENT_CARD = "present_card", "Present your card"
+
+    COME_CLOSER = "come_closer", "Come closer"
+    STEP_INTO_VIEW = "step_into_view", "Step in front of the camera"
+    HOLD_STILL = "hold_still", "Hold still"
+    WAIT = "wait", "Please wait"
