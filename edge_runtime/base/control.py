@@ -1,10 +1,12 @@
 """A running door's or hub's Unix socket: one JSON line in, one out, for the site's user alone."""
 
 import json
+import math
 import os
 import socket
 import socketserver
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,7 +21,16 @@ _MAX_REQUEST_BYTES = 65536
 
 
 class NotRunning(NightgateError):
-    pass
+    """Nothing listens on the socket."""
+
+
+class NotAnswering(NightgateError):
+    """The process is there, but it gave no reply in time."""
+
+
+class _Server(socketserver.ThreadingUnixStreamServer):
+    daemon_threads = True
+    request_queue_size = 128  # a Unix socket refuses at once when this is full
 
 
 @contextmanager
@@ -57,8 +68,7 @@ def serving(
     (site / RUN).chmod(0o700)
     with _address(site, name) as address:
         Path(address).unlink(missing_ok=True)
-        server = socketserver.ThreadingUnixStreamServer(address, Handler)
-    server.daemon_threads = True
+        server = _Server(address, Handler)
     threading.Thread(target=server.serve_forever, args=(0.1,), name="control", daemon=True).start()
     try:
         yield
@@ -72,27 +82,39 @@ def asking(
     site: Path, request: Message, timeout_sec: float = 30, name: str = DOOR
 ) -> Iterator[Message]:
     """The reply. The connection stays open for the block."""
+    what = "door" if name == DOOR else "hub"
+    command = "run" if name == DOOR else "serve"
+    silence = f"The {what} did not answer {request['command']}."
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(timeout_sec)
         try:
             with _address(site, name) as address:
                 connection.connect(address)
         except (FileNotFoundError, ConnectionRefusedError) as error:
-            what, command = ("door", "run") if name == DOOR else ("hub", "serve")
             raise NotRunning(
                 f"No {what} is running on {site.absolute()}. Start it with `nightgate {command}`."
             ) from error
+        except (TimeoutError, BlockingIOError) as error:  # its queue of connections is full
+            raise NotAnswering(silence) from error
         try:
-            connection.sendall(json.dumps(request).encode() + b"\n")
+            stamped = request | {"asked_sec": time.monotonic()}
+            connection.sendall(json.dumps(stamped).encode() + b"\n")
             with connection.makefile("rb") as lines:
                 reply = json.loads(lines.readline())
         except (OSError, ValueError) as error:
-            raise NightgateError(f"The door did not answer {request['command']}.") from error
+            raise NotAnswering(silence) from error
         if "error" in reply:
             raise NightgateError(reply["error"])
         yield reply
 
 
-def ask(site: Path, command: str, name: str = DOOR, /, **fields: Any) -> Message:
-    with asking(site, {"command": command, **fields}, name=name) as reply:
+def ask(
+    site: Path, command: str, name: str = DOOR, /, *, timeout_sec: float = 30, **fields: Any
+) -> Message:
+    with asking(site, {"command": command, **fields}, timeout_sec, name) as reply:
         return reply
+
+
+def deadline_of(request: Message, within_sec: float) -> float:
+    """When a request is too old to act on, by `time.monotonic`, which all processes share."""
+    return min(float(request.get("asked_sec", math.inf)), time.monotonic()) + within_sec

@@ -3,85 +3,134 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from edge_runtime.base.control import Message
+from edge_runtime.base.control import Message, deadline_of
 from edge_runtime.base.errors import NightgateError
-from edge_runtime.base.layout import ACTIVE, CONFIG
-from edge_runtime.door.preview import preview, raw_preview
+from edge_runtime.base.layout import CONFIG
+from edge_runtime.door.deciders import Deciders
+from edge_runtime.door.health import Health
+from edge_runtime.door.inputs import Inputs
+from edge_runtime.door.outputs import Outputs
+from edge_runtime.door.preview import Previews
+from edge_runtime.door.screen import Screen
+from edge_runtime.door.states import PARTLY_WORKING
+from edge_runtime.door.timings import Timings
+from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.settings.file import read_config
 
-if TYPE_CHECKING:
-    from edge_runtime.door.live import LiveDoor
-
 log = logging.getLogger(__name__)
-_TRIAL_FRAMES, _TRIAL_SEC = 10, 15
-_PREVIEW_SEC = 0.2
+
+_TRIAL_FRAMES = 10
+_TRIAL_SEC = 15
+_UNLOCK_WITHIN_SEC = 2
 
 
 class ControlHandler:
-    def __init__(self, live: "LiveDoor") -> None:
-        self._live = live
-        self._loading, self._drawing = threading.Lock(), threading.Lock()
-        self._drawn: tuple[float, Message] = -1, {}
+    def __init__(
+        self,
+        store: SiteStore,
+        deciders: Deciders,
+        outputs: Outputs,
+        inputs: Inputs,
+        screen: Screen,
+        health: Health,
+        timings: Timings,
+    ) -> None:
+        # Whoever runs the loop sets the first if it can start the door anew, and watches the other.
+        self.can_restart = False
+        self.restart_wanted = threading.Event()
+        self._store = store
+        self._deciders = deciders
+        self._outputs = outputs
+        self._inputs = inputs
+        self._screen = screen
+        self._health = health
+        self._previews = Previews()
+        # A command that returns nothing is answered with the door's health.
+        self._commands: dict[str, Callable[[Message], Message | None]] = {
+            "health": lambda _: None,
+            "timings": lambda _: {"spans": list(timings.spans)},
+            "preview": self._preview,
+            "screen": self._screen_state,
+            "pin": self._pin,
+            "last_card": self._last_card,
+            "unlock": self._unlock,
+            "lockdown": self._lockdown,
+            "policy": lambda _: deciders.reload_policy(),
+            "reload": lambda _: deciders.reload(),
+            "restart": self._restart,
+            "try": self._try,
+        }
 
     def answer(self, request: Message) -> Message:
-        live, command = self._live, request.get("command")
-        author = str(request.get("author", "unknown"))
-        if command == "preview":
-            return self._preview(bool(request.get("raw")))
-        if command == "timings":
-            return {"spans": list(live.timings.spans)}
-        if command == "unlock":
-            live.outputs.unlock(author)
-        elif command == "lockdown":
-            live.store.acting_for(author).doors.set_lockdown(bool(request["on"]))
-        elif command == "policy":
-            with self._loading:
-                policy, rules = read_config(live.store.folder / CONFIG).policy, live.door.rules
-                rules.config = rules.config.model_copy(update={"policy": policy})
-        elif command == "reload":
-            self._load(live.started_on)
-        elif command == "try":
-            self._try(Path(request["bundle"]))
-        elif command != "health":
-            raise NightgateError(f"The door knows no command {command!r}.")
-        return live.health()
+        name = str(request.get("command"))
+        if name not in self._commands:
+            raise NightgateError(f"The door knows no command {name!r}.")
+        return self._commands[name](request) or self._health.report()
 
     def hung_up(self, request: Message) -> None:
         """A trial lasts as long as its connection, so a killed activation undoes itself."""
         if request.get("command") == "try":
             try:
-                self._load(self._live.store.folder / ACTIVE, only_if_other=True)
+                self._deciders.end_trial()
             except NightgateError as error:
                 log.error("%s", error)
 
-    def _try(self, bundle: Path) -> None:
-        live = self._live
-        had_frames = live.health()["state"] not in ("starting", "offline")
-        self._load(bundle)
-        target, deadline = live.frames + _TRIAL_FRAMES * had_frames, time.monotonic() + _TRIAL_SEC
-        while live.frames < target and not live.trial_fault and time.monotonic() < deadline:
+    def _preview(self, request: Message) -> Message:
+        decider = self._deciders.foremost
+        frame = decider.lit_frame
+        if frame is None or frame.stale():
+            raise NightgateError("The camera has given no frame lately.")
+        if request.get("raw"):
+            return self._previews.raw(frame)
+        return self._previews.annotated(frame, decider.sightings)
+
+    def _screen_state(self, request: Message) -> Message:
+        state = self._screen.state()
+        state["ready"] = PARTLY_WORKING.issuperset(self._health.known_faults())
+        if request.get("image"):
+            frame = self._deciders.foremost.lit_frame
+            state["image"] = self._previews.plain(frame) if frame and not frame.stale() else None
+        return state
+
+    def _pin(self, request: Message) -> Message:
+        asking = self._screen.asking
+        self._inputs.enter_pin(request.get("pin"))
+        return {"accepted": asking.pin_wanted and not asking.pin_checking}
+
+    def _last_card(self, _request: Message) -> Message:
+        return self._inputs.last_card()
+
+    def _unlock(self, request: Message) -> None:
+        self._outputs.unlock(_author_of(request), deadline_of(request, _UNLOCK_WITHIN_SEC))
+
+    def _lockdown(self, request: Message) -> None:
+        self._store.acting_for(_author_of(request)).doors.set_lockdown(bool(request["on"]))
+
+    def _restart(self, _request: Message) -> Message:
+        if not self.can_restart:
+            raise NightgateError("Another program runs this door, so restart that program.")
+        read_config(self._store.folder / CONFIG)  # a door that works is not stopped for a typo
+        self.restart_wanted.set()
+        return {"restarting": True}
+
+    def _try(self, request: Message) -> None:
+        """Swaps a bundle in, and sees it through some frames if the camera is giving any."""
+        had_frames = {"starting", "offline"}.isdisjoint(self._health.faults())
+        self._deciders.load(Path(request["bundle"]))
+        if not had_frames:
+            return
+        enough_frames = self._health.frames() + _TRIAL_FRAMES
+        deadline = time.monotonic() + _TRIAL_SEC
+        while not self._deciders.trial_fault and time.monotonic() < deadline:
+            if self._health.frames() >= enough_frames:
+                return
             time.sleep(0.02)
-        if live.trial_fault or live.frames < target:
-            raise NightgateError(
-                f"The door failed on the new bundle: {live.trial_fault or 'no frames'}"
-            )
+        fault = self._deciders.trial_fault or "no frames"
+        raise NightgateError(f"The door failed on the new bundle: {fault}")
 
-    def _load(self, bundle: Path, only_if_other: bool = False) -> None:
-        with self._loading:
-            if not (only_if_other and bundle.resolve() == self._live.bundle):
-                self._live.replace_door(bundle)
 
-    def _preview(self, raw: bool) -> Message:
-        with self._drawing:
-            frame, sightings = self._live.door.lit_frame, self._live.door.sightings
-            if frame is None or frame.stale():
-                raise NightgateError("The camera has given no frame lately.")
-            if raw:
-                return raw_preview(frame)
-            # However many are watching, the door draws only so often.
-            if time.monotonic() - self._drawn[0] > _PREVIEW_SEC:
-                self._drawn = time.monotonic(), preview(frame, sightings)
-            return self._drawn[1]
+def _author_of(request: Message) -> str:
+    return str(request.get("author", "unknown"))

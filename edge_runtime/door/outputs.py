@@ -1,6 +1,8 @@
 """Everything that a decision sets in motion."""
 
 import logging
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import asdict
@@ -21,6 +23,7 @@ class Outputs:
     def __init__(self, store: SiteStore, stack: ExitStack, armed: bool) -> None:
         """Unless `armed`, nothing but the metrics is even opened. `stack` closes what is."""
         self._store, config = store, store.config
+        self._armed = armed
         self.lock, self.panel, self._webhook, self.metrics = None, None, None, None
         if config.metrics.port:
             from edge_runtime.door.metrics import Metrics
@@ -42,7 +45,21 @@ class Outputs:
 
             self.lock = stack.enter_context(closing(Lock(config.door, report)))
 
-    def act(self, made: Decision) -> None:
+    @property
+    def door_open(self) -> bool | None:
+        return (
+            self.lock.is_open if self.lock and self._store.config.door.contact_line >= 0 else None
+        )
+
+    def faults(self) -> Iterator[str]:
+        if self.panel and not self.panel.online:
+            yield "panel_away"
+
+    def check(self) -> None:
+        if self.lock:
+            self.lock.check()
+
+    def act(self, made: Decision, done: Callable[[bool], None]) -> None:
         """The relay first. Whatever may be slow runs in its own thread."""
         if self.lock:
             if made.granted:
@@ -52,12 +69,15 @@ class Outputs:
             person = self._store.people.get(made.person_id or "")
             if bits := person and card_bits(person.profile, self._store.config.osdp):
                 self.panel.present(bits)
+        done(self._armed and made.granted)
         self._announce(asdict(made))
 
-    def unlock(self, author: str) -> None:
+    def unlock(self, author: str, deadline: float) -> None:
         """On an operator's word, whatever the policy."""
         if not self.lock or self._store.config.door.relay_line < 0:
             raise NightgateError("This door drives no relay.")
+        if time.monotonic() > deadline:
+            raise NightgateError("The unlock came too late, and was dropped.")
         self._record("unlock", Reason.OPERATOR, author=author)
         self.lock.unlock()
 
