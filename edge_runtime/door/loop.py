@@ -7,10 +7,8 @@ from edge_runtime.access.decider import Decider
 from edge_runtime.access.decision import Decision
 from edge_runtime.access.rules import Rules
 from edge_runtime.base.errors import NightgateError
-from edge_runtime.capture.merge import merged
-from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import Source
-from edge_runtime.door.cameras import frames_of
+from edge_runtime.door.cameras import frames_of, live_frames
 from edge_runtime.gallery.recogniser import Recogniser
 from edge_runtime.gallery.site_store import SiteStore
 
@@ -47,8 +45,5 @@ def serve(
 
     with ExitStack() as stack:
         live = LiveDoor(store, recogniser, sources, shadow, stack)
-        # The site's camera calibration is of its first.
-        first, bits = frames_of(store, sources[0]), store.config.camera.bit_depth
-        others = [read_frames(source, bits) for source in sources[1:]]
-        for frame in stack.enter_context(closing(merged([first, *others]) if others else first)):
+        for frame in stack.enter_context(closing(live_frames(store, sources))):
             yield from live.step(frame)
