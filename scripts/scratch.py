@@ -9,6 +9,7 @@ from unittest import mock
 
 import numpy as np
 
+from benchmarks.data import mark_screen_blind
 from calibration.simulator import Portrait
 from edge_runtime import Site
 from edge_runtime.faces.detect import Detector
@@ -27,6 +28,7 @@ def scratch_site(bundle: Path | None = None, backend: Backend = "openvino") -> I
             Path(folder, "site"), models=TEST_MODELS, bundle=bundle, backend=backend
         ) as site,
     ):
+        mark_screen_blind(site)  # so that a grey clip of a turning head needs no challenge
         yield site
 
 

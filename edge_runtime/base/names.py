@@ -1,10 +1,25 @@
 """Names of people, doors and groups, and what counts as the same name."""
 
+import re
 import unicodedata
 
 from edge_runtime.base.errors import NightgateError
 
 MAX_NAME_LENGTH = 200
+
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]")
+_NO_ID = {
+    *("na", "nan", "nil", "no", "noid", "none", "notapplicable", "notavailable", "null"),
+    *("new", "pending", "tba", "tbc", "tbd", "unassigned", "unknown", "ref", "value"),
+    *("contractor", "external", "guest", "intern", "temp", "temporary", "visitor"),
+}
+# Unicode gives these letters no decomposition. The rest are what keyboards type for an apostrophe.
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe"}
+    | dict.fromkeys("\u2018\u2019\u02bb\u02bc\u00b4\u2032", "")
+    | dict.fromkeys("\u2010\u2011\u2013", " ")
+)
+_PLAIN_PUNCTUATION = str.maketrans("-,.", "   ", "'`")
 
 
 def tidy_name(name: str) -> str:
@@ -24,3 +39,21 @@ def name_key(name: str) -> str:
 
 def group_key(name: str) -> str:
     return " ".join(name.split()).casefold()
+
+
+def employee_key(employee_id: str | None) -> str | None:
+    """Equal for two spellings of one id. None for what people type when there is no id."""
+    key = name_key(employee_id or "")
+    bare = _NOT_ALPHANUMERIC.sub("", key)
+    if bare in _NO_ID or not bare.strip("0") or not bare.strip("x"):
+        return None
+    return key
+
+
+def search_text(text: str) -> str:
+    """Without case, accents or apostrophes, and with a space for other punctuation."""
+    text = text.casefold()
+    if not text.isascii():
+        parts = unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS))
+        text = "".join(part for part in parts if not unicodedata.combining(part))
+    return text.translate(_PLAIN_PUNCTUATION)

@@ -1,10 +1,10 @@
-"""Who is enrolled. Names, photos and templates are encrypted under a key per person."""
+"""Who is enrolled. Every change to a person passes through here, and leaves a row in `changes`."""
 
+import hashlib
 import json
-import os
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -12,17 +12,15 @@ from typing import Any
 import numpy as np
 
 from edge_runtime.base.errors import NightgateError, NotFound
-from edge_runtime.base.names import name_key, tidy_name
-from edge_runtime.gallery.person import Person, Record, Template
-from edge_runtime.gallery.profile import NO_PROFILE, Profile
+from edge_runtime.base.names import employee_key, name_key, tidy_name
+from edge_runtime.gallery.person import DERIVED_KINDS, Person, PersonChange, Record, Template
+from edge_runtime.gallery.person_photos import PersonPhotos, open_night, seal_night
+from edge_runtime.gallery.person_rows import PersonRows, Stored
+from edge_runtime.gallery.pins import PinResult, PinTries, hash_pin, pin_matches
+from edge_runtime.gallery.profile import NO_PROFILE, FieldError, Profile
 from edge_runtime.store.database import Database
-from edge_runtime.store.keys import KEY_BYTES, Cipher, MasterKey
+from edge_runtime.store.keys import Cipher, MasterKey
 from edge_runtime.store.lease import MEMBER_FACT
-
-_PERSON = (
-    "id, sealed_key, sealed_details, enabled, "
-    "(SELECT count(*) FROM photos WHERE photos.person = people.id)"
-)
 
 
 class UnknownPerson(NotFound):
@@ -34,55 +32,154 @@ class People:
     def __init__(self, database: Database, key: MasterKey, author: str) -> None:
         """Changes are recorded as made by `author`."""
         self.database = database
-        self._key = key
         self.author = author
+        self.rows = PersonRows(database, key)
+        self._key = key
+        self._photos = PersonPhotos(database)
+        self._tries = PinTries(database)
+        self._by_roster = False
+
+    def for_roster(self) -> "People":
+        """The same, with changes marked as a roster's and not as made by hand."""
+        other = People(self.database, self._key, self.author)
+        other._by_roster = True
+        return other
+
+    # Finding people
 
     def all(self) -> list[Person]:
-        people = (record.person for record in self.since(0) if record.person)
-        return sorted(people, key=lambda person: name_key(person.name))
+        return sorted(self._where("1"), key=lambda person: name_key(person.name))
 
     def get(self, person_id: str) -> Person | None:
-        rows = self.database.execute(f"SELECT {_PERSON} FROM people WHERE id = ?", (person_id,))
-        return self._open(*rows[0])[0] if rows else None
+        found = self._where("people.id = ?", person_id)
+        return found[0] if found else None
 
     def find(self, name_or_id: str) -> Person:
-        wanted = name_key(name_or_id)
-        if person := self.get(wanted) or self._named(wanted):
-            return person
-        raise UnknownPerson(name_or_id)
+        """By id, name or employee id."""
+        by_id = self.get(name_key(name_or_id)) if name_or_id.isascii() else None
+        found = [by_id] if by_id else self.named(name_or_id) or self.with_employee_id(name_or_id)
+        if not found:
+            raise UnknownPerson(name_or_id)
+        if len(found) > 1:
+            choices = " or ".join(f"{x.id} ({x.name}, {x.profile.employee_id})" for x in found[:5])
+            raise NightgateError(f"{len(found)} people go by {name_or_id!r}. Give {choices}.")
+        return found[0]
+
+    def named(self, name: str) -> list[Person]:
+        """Several people share a name only if their employee ids differ."""
+        key = name_key(name)
+        found = self._where("name_tag = ?", self.rows.tag("name", key))
+        return [person for person in found if name_key(person.name) == key]
+
+    def with_employee_id(self, employee_id: str | None) -> list[Person]:
+        key = employee_key(employee_id)
+        found = self._where("employee_tag = ?", self.rows.tag("employee", key)) if key else []
+        return [person for person in found if employee_key(person.profile.employee_id) == key]
+
+    def with_card(self, card: Profile) -> list[Person]:
+        if card.card_number is None:
+            return []
+        found = self._where("card_tag = ?", self.rows.tag("card", card.card_number))
+        return [person for person in found if person.profile.shares_card(card)]
+
+    def by_card(self, card_number: int, facility_code: int | None = None) -> Person | None:
+        """The one person whose card this is, enabled or not. None if it could be either of two."""
+        card = Profile.model_construct(card_number=card_number, facility_code=facility_code)
+        found = self.with_card(card)
+        return found[0] if len(found) == 1 else None
 
     def since(self, sequence: int, space: str | None = None, limit: int = -1) -> list[Record]:
         """Whoever changed later, as they are now, in the order of their last changes."""
-        records: list[Record] = []
-        if not self.database.execute(
-            "SELECT 1 FROM changes WHERE sequence > ? LIMIT 1", (sequence,)
-        ):
-            return records  # as before nearly every search
         with self.database.transaction(write=False):
-            for person_id, number, when, *row in self.database.execute(
-                f"SELECT person, sequence, time, {_PERSON} FROM changes AS this "
-                "LEFT JOIN people ON id = person WHERE sequence > ? AND NOT EXISTS "
+            changes = self.database.execute(
+                "SELECT person, sequence, time, (SELECT time FROM changes WHERE person = "
+                f"this.person AND kind NOT IN {DERIVED_KINDS} ORDER BY sequence DESC LIMIT 1) "
+                "FROM changes AS this WHERE sequence > ? AND NOT EXISTS "
                 "(SELECT 1 FROM changes WHERE person = this.person AND sequence > this.sequence) "
                 "ORDER BY sequence LIMIT ?",
                 (sequence, limit),
-            ):
-                person, cipher = self._open(*row) if row[0] else (None, None)
-                templates = self._templates(cipher, person_id, space) if cipher and space else []
-                records.append(Record(person_id, number, when, person, templates))
+            )
+            records = []
+            for person_id, number, when, decided in changes:
+                record = Record(person_id, number, when, None, [], decided=decided)
+                if stored := self._stored_or_none(person_id):
+                    templates = self._photos.templates(stored, space) if space else []
+                    night = open_night(stored.cipher, person_id, stored.sealed_night, space or "")
+                    record = replace(
+                        record,
+                        person=stored.person,
+                        templates=templates,
+                        pin_hash=stored.pin_hash,
+                        night=night,
+                    )
+                records.append(record)
         return records
 
-    def templates(self, person_id: str, space: str) -> list[Template]:
-        return self._templates(self._cipher(person_id), person_id, space)
+    def cipher(self, person_id: str) -> Cipher:
+        """What this seals can no longer be opened once the person is deleted."""
+        return self._stored(person_id).cipher
+
+    # Adding, changing and deleting
+
+    def add(self, name: str, profile: Profile = NO_PROFILE, enabled: bool = True) -> str:
+        """Returns the new person's id."""
+        person = Person(str(uuid.uuid4()), tidy_name(name), enabled, 0, profile)
+        with self._editing():
+            self._check_unique(None, person)
+            self._save(self.rows.create(person), "added", differences(None, person))
+            self._forget_erased(self.rows.tags(person))
+        return person.id
+
+    def update(self, person_id: str, changes: Mapping[str, Any], name: str | None = None) -> None:
+        """Sets fields of the person's profile, and their name if one is given."""
+        with self._editing():
+            stored = self._stored(person_id)
+            old = stored.person
+            name = old.name if name is None else tidy_name(name)
+            stored.person = replace(old, name=name, profile=old.profile.changed(changes))
+            if stored.person == old:
+                return
+            self._check_unique(old, stored.person)
+            if not stored.person.profile.learning_consent_date:
+                self._forget_views(stored)
+            self._save(stored, "updated", differences(old, stored.person))
+
+    def set_enabled(self, person_id: str, enabled: bool) -> None:
+        with self._editing():
+            stored = self._stored(person_id)
+            old = stored.person
+            stored.person = replace(old, enabled=enabled)
+            self._save(
+                stored, "enabled" if enabled else "disabled", differences(old, stored.person)
+            )
+
+    def add_look_alikes(self, first_id: str, second_id: str) -> None:
+        """Records that these two are different people, although their faces match."""
+        with self._editing():
+            for person_id, other_id in ((first_id, second_id), (second_id, first_id)):
+                stored = self._stored(person_id)
+                old = stored.person
+                if other_id not in old.look_alikes:
+                    stored.person = replace(old, look_alikes=(*old.look_alikes, other_id))
+                    self._save(stored, "look_alike_added", differences(old, stored.person))
+
+    def delete(self, person_id: str, note: str = "") -> None:
+        """Overwrites the person's key, name, photos and templates. Their events keep the id.
+
+        `note` stays in the audit log.
+        """
+        with self._editing():
+            self._erase(self._stored(person_id), time.time(), note)
+        self.database.wipe_journal()
+
+    # Photos and templates
 
     def photos(self, person_id: str, lacking_space: str = "") -> dict[str, bytes]:
         """Each photo's face and its surroundings as a JPEG, by id; or those not yet in a space."""
-        rows = self.database.execute(
-            "SELECT id, sealed_jpeg FROM photos WHERE person = ? AND length(sealed_jpeg) "
-            "AND NOT EXISTS (SELECT 1 FROM templates WHERE photo = id AND space = ?)",
-            (person_id, lacking_space),
-        )
-        cipher = self._cipher(person_id)
-        return {photo: cipher.open(sealed, f"photo {photo}") for photo, sealed in rows}
+        return self._photos.jpegs(self.cipher(person_id), person_id, lacking_space)
+
+    def templates(self, person_id: str, space: str) -> list[Template]:
+        return self._photos.templates(self._stored(person_id), space)
 
     def lacking(self, space: str) -> list[str]:
         """Who has a photo with no template in this space."""
@@ -93,130 +190,290 @@ class People:
         )
         return [person_id for (person_id,) in rows]
 
-    def add(self, name: str, profile: Profile = NO_PROFILE) -> str:
-        """Returns the new person's id. The caller has checked that the name is free."""
-        person = Person(str(uuid.uuid4()), tidy_name(name), True, 0, profile)
-        with self._change(person.id, "added"):
-            self._insert(person)
-        return person.id
-
-    def add_photo(self, person_id: str, jpeg: bytes, space: str, template: Template) -> None:
-        with self._change(person_id, "photo_added"):
-            self._insert_photo(self._cipher(person_id), person_id, jpeg, space, template)
+    def add_photo(
+        self,
+        person_id: str,
+        jpeg: bytes,
+        space: str,
+        template: Template,
+        file_tag: bytes | None = None,
+    ) -> None:
+        """`file_tag` is that of the file which the JPEG was cut from."""
+        with self._editing():
+            stored = self._stored(person_id)
+            photo = self._photos.insert(stored, jpeg, space, template)
+            if file_tag:
+                self._photos.note_file(photo, file_tag)
+            self._forget_erased([file_tag, self.file_tag(jpeg)])
+            self._save(stored, "photo_added")
 
     def remove_photo(self, person_id: str, photo: str) -> None:
-        with self._change(person_id, "photo_removed"):
-            if photo not in self.photos(person_id):
+        with self._editing():
+            stored = self._stored(person_id)
+            jpeg = self._photos.jpegs(stored.cipher, person_id).get(photo)
+            if jpeg is None:
                 raise NotFound("This person has no such photo.")
+            files = [tag for tag, of in self._photos.file_tags(person_id).items() if of == photo]
+            self._note_erased([*files, self.file_tag(jpeg)])
             self.database.execute("DELETE FROM photos WHERE id = ?", (photo,))
+            stored.sealed_night = None  # its views were accepted for matching that photo
+            self._save(stored, "photo_removed")
         self.database.wipe_journal()
 
     def add_template(self, person_id: str, photo: str, space: str, vector: np.ndarray) -> None:
-        """Derived from a stored photo, so it is no change to the person."""
-        self._insert_template(self._cipher(person_id), photo, space, vector)
+        """Gives a stored photo its template in another space. The change takes it to the doors."""
+        with self.database.transaction():
+            stored = self._stored(person_id)
+            self._photos.insert_template(stored.cipher, photo, space, vector)
+            self._save(stored, "template_added")
 
-    def update(self, person_id: str, changes: Mapping[str, Any], name: str | None = None) -> None:
-        """Sets fields of the person's profile, and their name if one is given."""
-        with self._change(person_id, "updated"):
-            cipher, person = self._cipher(person_id), self.find(person_id)
-            name = person.name if name is None else tidy_name(name)
-            if name_key(name) != name_key(person.name) and self._named(name_key(name)):
-                raise NightgateError(f"Someone else is enrolled as {name}.")
-            changed = replace(person, name=name, profile=person.profile.changed(changes))
-            query = "UPDATE people SET sealed_details = ? WHERE id = ?"
-            self.database.execute(query, (_sealed_details(cipher, changed), person_id))
+    def night_template(self, person_id: str, space: str) -> np.ndarray | None:
+        stored = self._stored(person_id)
+        return open_night(stored.cipher, person_id, stored.sealed_night, space)
 
-    def set_enabled(self, person_id: str, enabled: bool) -> None:
-        with self._change(person_id, "enabled" if enabled else "disabled"):
-            self._cipher(person_id)
-            query = "UPDATE people SET enabled = ? WHERE id = ?"
-            self.database.execute(query, (enabled, person_id))
+    def set_night_template(self, person_id: str, space: str, vector: np.ndarray | None) -> None:
+        """The mean of their views at the door, which `Index` adds to their colour templates."""
+        with self._editing():
+            stored = self._stored(person_id)
+            if vector is not None and not stored.person.profile.learning_consent_date:
+                raise NightgateError(f"{stored.person.name} has not agreed to learning.")
+            stored.sealed_night = seal_night(stored, space, vector)
+            self._save(stored, "night_template_removed" if vector is None else "night_template")
 
-    def delete(self, person_id: str) -> None:
-        """Overwrites the person's key, name, photos and templates. Their events keep the id."""
-        with self._change(person_id, "deleted"):
-            self._cipher(person_id)
-            self.database.execute("DELETE FROM people WHERE id = ?", (person_id,))
-        self.database.wipe_journal()
+    def file_tag(self, data: bytes) -> bytes:
+        return self.rows.tag("file", hashlib.sha256(data).hexdigest()) or b""
+
+    def file_tags(self, person_id: str) -> set[bytes]:
+        """Of the files that they were enrolled from."""
+        return set(self._photos.file_tags(person_id))
+
+    def was_erased(self, tag: bytes | None) -> bool:
+        """Whether this is the tag of a deleted person's name or employee id, or of a photo."""
+        return bool(self.database.execute("SELECT 1 FROM erased WHERE tag = ?", (tag,)))
+
+    # PINs
+
+    def set_pin(self, person_id: str, pin: str) -> None:
+        self.set_pin_hash(person_id, hash_pin(pin))
+
+    def clear_pin(self, person_id: str) -> None:
+        self.set_pin_hash(person_id, None)
+
+    def set_pin_hash(self, person_id: str, pin_hash: bytes | None) -> None:
+        """For a caller that has hashed the PIN before taking the write lock."""
+        with self._editing():
+            stored = self._stored(person_id)
+            stored.pin_hash = pin_hash
+            self._tries.forget(person_id)
+            self._save(stored, "pin_set" if pin_hash else "pin_cleared")
+
+    def pin_hash(self, person_id: str) -> bytes | None:
+        return self._stored(person_id).pin_hash
+
+    def pin_locked(self, person_id: str, now: float | None = None) -> bool:
+        return self._tries.locked(person_id, time.time() if now is None else now)
+
+    def verify_pin(self, person_id: str, pin: str, now: float | None = None) -> PinResult:
+        """The try is counted before it is judged, so a kill or a full disk gives no free one."""
+        now = time.time() if now is None else now
+        with self.database.transaction():
+            stored = self._stored_or_none(person_id)
+            if stored is None or stored.pin_hash is None:
+                return PinResult.NOT_SET
+            if self._tries.locked(person_id, now):
+                return PinResult.LOCKED
+            self._tries.count(person_id, now)
+        if not pin_matches(pin, stored.pin_hash):
+            return PinResult.WRONG
+        with self.database.transaction():
+            self._tries.forget(person_id)
+        return PinResult.RIGHT
+
+    # The audit log
+
+    def history(self, person_id: str, after: int = 0) -> list[PersonChange]:
+        """Their changes, oldest first."""
+        return self._changes("person = ? AND sequence > ?", person_id, after)
+
+    def change(self, sequence: int) -> PersonChange:
+        return self._changes("sequence = ?", sequence)[0]
+
+    def verify(self) -> int:
+        """Returns how many people were checked. Raises if any was changed outside Nightgate."""
+        with self.database.transaction(write=False):
+            rows = self.rows.where("1")
+            present = self.database.execute("SELECT id FROM people")
+            expected = self.database.execute(
+                "SELECT person FROM (SELECT person, kind, max(sequence) FROM changes "
+                "GROUP BY person) WHERE kind != 'deleted'"
+            )
+        altered = {row.id for row in rows if not self.rows.is_authentic(row)}
+        altered.update(person_id for (person_id,) in set(present) ^ set(expected))
+        if altered:
+            raise NightgateError(
+                f"The records of {len(altered)} of the people were altered outside Nightgate, and "
+                f"no door admits them: {', '.join(sorted(altered)[:5])}. Check each, then enable "
+                "or delete them."
+            )
+        return len(rows)
+
+    # Hubs, restores and upgrades
 
     def copy_in(self, record: Record, space: str) -> None:
-        """Makes a person as a hub has them, with templates and no photos."""
+        """Makes a person as a hub has them, with templates and no photos. They keep their key."""
         with self.database.transaction():
-            self.database.execute("DELETE FROM people WHERE id = ?", (record.id,))
-            if record.person:
-                cipher = self._insert(record.person)
-                for template in record.templates:
-                    self._insert_photo(cipher, record.id, None, space, template)
-            self.note_change(record.id, "copied" if record.person else "deleted", time.time())
+            if record.person is None:
+                self.database.execute("DELETE FROM people WHERE id = ?", (record.id,))
+                self._log(record.id, "deleted", time.time(), None)
+                return
+            stored = self._stored_or_none(record.id) or self.rows.create(record.person)
+            if stored.pin_hash != record.pin_hash:
+                self._tries.forget(record.id)
+            stored.person = record.person
+            stored.pin_hash = record.pin_hash
+            self.database.execute("DELETE FROM photos WHERE person = ?", (record.id,))
+            for template in record.templates:
+                self._photos.insert(stored, None, space, template)
+            stored.sealed_night = seal_night(stored, space, record.night)
+            if not record.person.profile.learning_consent_date:
+                self._forget_views(stored)
+            self._save(stored, "copied")
+
+    def revoke(self, person_id: str, deleted: bool, when: float) -> None:
+        """Deletes or disables them, under the time of a change that a restore has lost."""
+        with self.database.transaction():
+            stored = self._stored(person_id)
+            if deleted:
+                self._erase(stored, when, "")
+            else:
+                stored.person = replace(stored.person, enabled=False)
+                self._save(stored, "disabled", when=when)
 
     def note_change(self, person_id: str, kind: str, when: float) -> None:
-        """Follows every write: readers find out what changed from these rows alone."""
-        self.database.execute(
-            "INSERT INTO changes (time, author, person, kind) VALUES (?, ?, ?, ?)",
-            (when, self.author, person_id, kind),
-        )
+        if kind == "deleted":
+            self._log(person_id, kind, when, None)
+        else:
+            self.revoke(person_id, False, when)
+
+    def adopt_released(self) -> None:
+        """Authenticates the rows of a database of format 2, as they stand. Only its upgrade may."""
+        with self.database.transaction():
+            for row in self.rows.where("people.mac IS NULL"):
+                self.rows.write(self.rows.open(row, trusted=True), row.revision)
+
+    def _where(self, condition: str, *values: Any) -> list[Person]:
+        return [self.rows.open(row).person for row in self.rows.where(condition, values)]
+
+    def _stored_or_none(self, person_id: str) -> Stored | None:
+        rows = self.rows.where("people.id = ?", (person_id,))
+        return self.rows.open(rows[0]) if rows else None
+
+    def _stored(self, person_id: str) -> Stored:
+        if stored := self._stored_or_none(person_id):
+            return stored
+        raise UnknownPerson(person_id)
 
     @contextmanager
-    def _change(self, person_id: str, kind: str) -> Iterator[None]:
+    def _editing(self) -> Iterator[None]:
         with self.database.transaction():
             if self.database.fact(MEMBER_FACT):
                 raise NightgateError("This door gets its people from a hub. Change them there.")
             yield
-            self.note_change(person_id, kind, time.time())
 
-    def _named(self, key: str) -> Person | None:
-        return next((person for person in self.all() if name_key(person.name) == key), None)
+    def _check_unique(self, old: Person | None, new: Person) -> None:
+        """Only what changes is checked, so a clash from an earlier release blocks nothing else."""
+        before = old.profile if old else NO_PROFILE
+        employee = employee_key(new.profile.employee_id)
+        if employee != employee_key(before.employee_id):
+            for other in self.with_employee_id(employee):
+                raise FieldError("employee_id", f"That employee id is {other.name}'s.")
+        card = new.profile.facility_code, new.profile.card_number
+        if card != (before.facility_code, before.card_number):
+            for other in self.with_card(new.profile):
+                if other.id != new.id:
+                    raise FieldError("card_number", f"That card is {other.name}'s.")
+        if not employee and (old is None or name_key(old.name) != name_key(new.name)):
+            for other in self.named(new.name):
+                raise FieldError(
+                    "name",
+                    f"Someone else is enrolled as {other.name}. "
+                    "Give a namesake an employee id, or another name.",
+                )
 
-    def _open(
-        self, person_id: str, sealed_key: bytes, sealed: bytes, enabled: int, photos: int
-    ) -> tuple[Person, Cipher]:
-        cipher = self._unwrap(person_id, sealed_key)
-        details = json.loads(cipher.open(sealed, f"details of {person_id}"))
-        name, profile = details.pop("name"), Profile(**details) if details else NO_PROFILE
-        return Person(person_id, name, bool(enabled), photos, profile), cipher
-
-    def _templates(self, cipher: Cipher, person_id: str, space: str) -> list[Template]:
-        rows = self.database.execute(
-            "SELECT id, colour, sealed_vector FROM photos JOIN templates ON photo = id "
-            "WHERE person = ? AND space = ?",
-            (person_id, space),
-        )
-        return [
-            Template(np.frombuffer(cipher.open(sealed, f"{photo} in {space}"), "<f4"), bool(colour))
-            for photo, colour, sealed in rows
-        ]
-
-    def _insert(self, person: Person) -> Cipher:
-        cipher = Cipher(secret := os.urandom(KEY_BYTES))
-        sealed_key = self._key.people.seal(secret, f"key of {person.id}")
-        row = person.id, sealed_key, _sealed_details(cipher, person), person.enabled
-        self.database.execute("INSERT INTO people VALUES (?, ?, ?, ?)", row)
-        return cipher
-
-    def _insert_photo(
-        self, cipher: Cipher, person_id: str, jpeg: bytes | None, space: str, template: Template
+    def _save(
+        self,
+        stored: Stored,
+        kind: str,
+        fields: Mapping[str, list[Any]] | None = None,
+        when: float | None = None,
     ) -> None:
-        photo = str(uuid.uuid4())
-        sealed = b"" if jpeg is None else cipher.seal(jpeg, f"photo {photo}")
-        row = photo, person_id, template.colour, sealed
-        self.database.execute("INSERT INTO photos VALUES (?, ?, ?, ?)", row)
-        self._insert_template(cipher, photo, space, template.vector)
+        """Follows every write: readers find out what changed from the log alone."""
+        person_id = stored.person.id
+        sealed = None
+        if fields or self._by_roster:
+            detail = {"fields": fields or {}, "by_roster": self._by_roster}
+            sealed = stored.cipher.seal(json.dumps(detail).encode(), f"change to {person_id}")
+        revision = self._log(person_id, kind, time.time() if when is None else when, sealed)
+        self.rows.write(stored, revision)
 
-    def _insert_template(self, cipher: Cipher, photo: str, space: str, vector: np.ndarray) -> None:
-        sealed = cipher.seal(vector.astype("<f4").tobytes(), f"{photo} in {space}")
-        self.database.execute("REPLACE INTO templates VALUES (?, ?, ?)", (photo, space, sealed))
+    def _log(self, person_id: str, kind: str, when: float, sealed_detail: bytes | None) -> int:
+        self.database.execute(
+            "INSERT INTO changes (time, author, person, kind, sealed_detail) "
+            "VALUES (?, ?, ?, ?, ?)",
+            (when, self.author, person_id, kind, sealed_detail),
+        )
+        return self.database.execute("SELECT last_insert_rowid()")[0][0]
 
-    def _cipher(self, person_id: str) -> Cipher:
-        """Raises if there is no such person."""
-        rows = self.database.execute("SELECT sealed_key FROM people WHERE id = ?", (person_id,))
-        if not rows:
-            raise UnknownPerson(person_id)
-        return self._unwrap(person_id, rows[0][0])
+    def _changes(self, condition: str, *values: Any) -> list[PersonChange]:
+        rows = self.database.execute(
+            "SELECT sequence, time, author, person, kind, sealed_detail, sealed_key FROM changes "
+            f"LEFT JOIN people ON people.id = person WHERE {condition} ORDER BY sequence",
+            values,
+        )
+        changes = []
+        for sequence, when, author, person_id, kind, sealed, sealed_key in rows:
+            cipher = self.rows.cipher(person_id, sealed_key) if sealed and sealed_key else None
+            if sealed and kind == "deleted":
+                cipher = self._key.people
+            detail = json.loads(cipher.open(sealed, f"change to {person_id}")) if cipher else {}
+            changes.append(PersonChange(sequence, when, author, person_id, kind, **detail))
+        return changes
 
-    def _unwrap(self, person_id: str, sealed_key: bytes) -> Cipher:
-        return Cipher(self._key.people.open(sealed_key, f"key of {person_id}"))
+    def _erase(self, stored: Stored, when: float, note: str) -> None:
+        person_id = stored.person.id
+        name_tag, employee_tag, _ = self.rows.tags(stored.person)
+        self._note_erased([name_tag, employee_tag, *self._photos.file_tags(person_id)])
+        self.database.execute("DELETE FROM people WHERE id = ?", (person_id,))
+        sealed = None
+        if note:
+            detail = json.dumps({"note": note}).encode()
+            sealed = self._key.people.seal(detail, f"change to {person_id}")
+        self._log(person_id, "deleted", when, sealed)
+
+    def _forget_views(self, stored: Stored) -> None:
+        stored.sealed_night = None
+        self.database.execute("DELETE FROM door_views WHERE person = ?", (stored.person.id,))
+
+    def _note_erased(self, tags: Iterable[bytes | None]) -> None:
+        for tag in filter(None, tags):
+            self.database.execute("REPLACE INTO erased VALUES (?)", (tag,))
+
+    def _forget_erased(self, tags: Iterable[bytes | None]) -> None:
+        for tag in filter(None, tags):
+            self.database.execute("DELETE FROM erased WHERE tag = ?", (tag,))
 
 
-def _sealed_details(cipher: Cipher, person: Person) -> bytes:
-    details = {"name": person.name} | person.profile.model_dump(mode="json", exclude_defaults=True)
-    return cipher.seal(json.dumps(details).encode(), f"details of {person.id}")
+def differences(old: Person | None, new: Person) -> dict[str, list[Any]]:
+    """Each field that differs, as JSON values: before, then after."""
+    old = old or Person(new.id, "", True, 0)
+    fields: dict[str, list[Any]] = {
+        key: [getattr(old, key), getattr(new, key)]
+        for key in ("name", "enabled", "look_alikes")
+        if getattr(old, key) != getattr(new, key)
+    }
+    if old.profile is not new.profile:
+        before = old.profile.model_dump(mode="json")
+        for key, value in new.profile.model_dump(mode="json").items():
+            if before[key] != value:
+                fields[key] = [before[key], value]
+    return fields

@@ -1,10 +1,14 @@
-"""A person, their templates, and what counts as the same name."""
+"""A person, their templates, and a change to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from edge_runtime.gallery.profile import NO_PROFILE, Profile
+
+# Changes that Nightgate works out by itself. They give and take no permission.
+DERIVED_KINDS = ("template_added", "night_template")
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,11 @@ class Person:
     enabled: bool
     photos: int
     profile: Profile = NO_PROFILE
+    has_pin: bool = False
+    # Ids of people who were confirmed to be someone else with a like face. A deleted one stays
+    # listed, since their face would now be taken for this person's.
+    look_alikes: tuple[str, ...] = ()
+    revision: int = field(default=0, compare=False)  # their last change in this database
 
 
 @dataclass(frozen=True)
@@ -31,3 +40,20 @@ class Record:
     time: float
     person: Person | None  # None once deleted
     templates: list[Template]
+    pin_hash: bytes | None = field(default=None, repr=False)
+    night: np.ndarray | None = None  # their night template: the mean of their views at the door
+    decided: float = 0  # the time of their last change that is not of a derived kind
+
+
+@dataclass(frozen=True)
+class PersonChange:
+    """One row of the audit log. A deleted person's `fields` went with their key."""
+
+    sequence: int
+    time: float
+    author: str
+    person_id: str
+    kind: str
+    fields: dict[str, list[Any]] = field(default_factory=dict)  # each is [before, after]
+    by_roster: bool = False
+    note: str = ""  # what the operator wrote on deleting them

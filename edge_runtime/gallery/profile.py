@@ -2,39 +2,92 @@
 
 import re
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, datetime, time
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, NaiveDatetime, ValidationError, field_validator
 
-from edge_runtime.base.dates import parse_day
+from edge_runtime.base.dates import parse_day, parse_moment
 from edge_runtime.base.errors import NightgateError, explain
-from edge_runtime.base.names import group_key
+from edge_runtime.base.names import employee_key, group_key
+
+_LAST_MINUTE = time(23, 59)
+
+
+class FieldError(NightgateError):
+    """A value that cannot be stored. A form marks `field`."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
 
 
 class Profile(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     groups: tuple[str, ...] = Field(default=(), max_length=1000)
-    valid_from: date | None = None
-    valid_until: date | None = None  # the last day
+    # Each is a whole day, or a minute on the door's own clock.
+    valid_from: date | NaiveDatetime | None = None
+    valid_until: date | NaiveDatetime | None = None
     consent_date: date | None = None
+    learning_consent_date: date | None = None  # when they agreed that the door may learn their face
     employee_id: str | None = Field(default=None, max_length=100)
     facility_code: int | None = Field(default=None, ge=0, lt=2**32)
     card_number: int | None = Field(default=None, ge=0, lt=2**128)
 
+    @property
+    def starts(self) -> datetime:
+        """The first moment of their access, on the door's clock."""
+        if isinstance(self.valid_from, datetime):
+            return self.valid_from
+        return datetime.combine(self.valid_from or date.min, time.min)
+
+    @property
+    def ends(self) -> datetime:
+        """The first moment without access, on the door's clock."""
+        if isinstance(self.valid_until, datetime):
+            return self.valid_until
+        return datetime.combine(self.valid_until or date.max, time.max)
+
+    def valid_at(self, local: datetime) -> bool:
+        """Whether the door's local time lies within their dates."""
+        if local.fold and self.ends.date() == local.date():
+            # The clocks went back: an end that has passed once does not come round again.
+            first_end = self.ends.replace(tzinfo=local.tzinfo)
+            if local.timestamp() >= first_end.timestamp():
+                return False
+        return self.starts <= local.replace(tzinfo=None) < self.ends
+
+    def shares_card(self, other: "Profile") -> bool:
+        """Whether a reader could take one's card for the other's."""
+        if self.card_number is None or self.card_number != other.card_number:
+            return False
+        codes = self.facility_code, other.facility_code
+        return None in codes or codes[0] == codes[1]
+
     def changed(self, changes: Mapping[str, Any]) -> "Profile":
         """Values may be text, as typed. Empty text clears a field."""
-        fields = {key: value for key, value in {**dict(self), **changes}.items() if value != ""}
+        if not changes:
+            return self
+        fields = {key: value for key, value in {**vars(self), **changes}.items() if value != ""}
+        if isinstance(employee_id := changes.get("employee_id"), str):
+            fields["employee_id"] = employee_id.strip() if employee_key(employee_id) else None
         try:
-            return Profile(**fields)
+            profile = Profile(**fields)
         except ValidationError as error:
-            raise NightgateError(explain(error)) from error
+            raise FieldError(str(error.errors()[0]["loc"][0]), explain(error)) from error
+        dates_changed = (profile.starts, profile.ends) != (self.starts, self.ends)
+        if dates_changed and profile.ends <= profile.starts:
+            raise FieldError(
+                "valid_until",
+                f"The last day, {profile.valid_until}, is before the first, {profile.valid_from}.",
+            )
+        return profile
 
     @field_validator("groups", mode="before")
     @classmethod
     def _split(cls, groups: Any) -> Any:
-        names = re.split("[,;|]", groups) if isinstance(groups, str) else groups
+        names = re.split("[,;|\n]", groups) if isinstance(groups, str) else groups
         if not isinstance(names, list | tuple) or not all(isinstance(x, str) for x in names):
             raise ValueError("give a list of names")
         return tuple(sorted({group_key(name) for name in names} - {""}))
@@ -49,10 +102,23 @@ class Profile(BaseModel):
             raise ValueError(f"write {number!r} in digits alone")
         return int(digits)
 
-    @field_validator("valid_from", "valid_until", "consent_date", mode="before")
+    @field_validator("consent_date", "learning_consent_date", mode="before")
     @classmethod
     def _one_day(cls, day: Any) -> Any:
         return parse_day(day) if isinstance(day, str) else day
+
+    @field_validator("valid_from", "valid_until", mode="before")
+    @classmethod
+    def _one_moment(cls, moment: Any) -> Any:
+        return parse_moment(moment) if isinstance(moment, str) else moment
+
+    @field_validator("valid_until")
+    @classmethod
+    def _whole_last_day(cls, moment: date | None) -> date | None:
+        """Personnel systems write a whole last day as 23:59."""
+        if isinstance(moment, datetime) and moment.time() >= _LAST_MINUTE:
+            return moment.date()
+        return moment
 
 
 NO_PROFILE = Profile()

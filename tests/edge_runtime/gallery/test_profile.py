@@ -20,7 +20,8 @@ def test_a_date_with_one_meaning_is_read(text):
     [
         ("01/02/2027", "could mean 2027-01-02 or 2027-02-01"),
         *((text, "not a date") for text in ("25/03/27", "46752", "2027-25-03", "2027-02-30")),
-        ("2027-03-25 18:00", "not a date"),
+        ("2027-03-25 25:00", "no such time"),
+        ("2027-03-25T18:00Z", "time zone"),
     ],
 )
 def test_any_other_names_its_fault(text, cause):
