@@ -9,6 +9,11 @@ if TYPE_CHECKING:
 class NightgateError(Exception):
     """A fault that the user can mend. The message is one line: the cause, then the fix."""
 
+    def __init__(self, message: str = "", field: str | None = None) -> None:
+        """`field` is the setting or form field at fault, such as "door.unlock_url"."""
+        super().__init__(message)
+        self.field = field
+
 
 class NotFound(NightgateError):
     """No person, door or user goes by that name or id."""

@@ -22,6 +22,27 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
         file.write(data)
 
 
+def write_private(path: Path, data: bytes) -> None:
+    with private_file(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def private_file(path: Path) -> Iterator[BinaryIO]:
+    """For faces, names and secrets: only this user can read it, or the folders made for it."""
+    private_folder(path.parent)
+    with replacing(path, 0o600) as file:
+        yield file
+
+
+def private_folder(path: Path) -> Path:
+    """Makes the folder and its missing parents for this user alone. Others keep their modes."""
+    for folder in (*reversed(path.parents), path):
+        if not folder.is_dir():
+            folder.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """A file that becomes `path` if the block succeeds. The umask narrows `mode` as usual."""
@@ -86,6 +107,17 @@ def exclusively(lock: Path, otherwise: str) -> Iterator[None]:
         except BlockingIOError as error:
             raise NightgateError(f"{otherwise} on {lock.absolute().parent.parent}.") from error
         yield
+
+
+@contextmanager
+def locked_folder(folder: Path) -> Iterator[None]:
+    """Waits for its turn, so that two programs that rewrite one file do not undo each other."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _draft_of(path: Path) -> Path:

@@ -1,15 +1,17 @@
-"""Reads `site.toml`, and writes the commented one that a new site starts with."""
+"""Reads and changes `site.toml`, and writes the commented one that a new site starts with."""
 
+import codecs
 import difflib
-import json
+import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from edge_runtime.base.errors import NightgateError, explain
-from edge_runtime.base.files import write_atomically
+from edge_runtime.base.files import locked_folder, write_private
 from edge_runtime.settings.policy import Schedules
 from edge_runtime.settings.schema import FORMAT, Config
 from edge_runtime.settings.section import Section
@@ -21,48 +23,99 @@ else:
 
 
 def read_config(path: Path) -> Config:
-    try:
-        fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
-            raise NightgateError(f"{path} has format {fields['format']}. Upgrade Nightgate.")
-        return Config.model_validate(fields)
-    except UnicodeDecodeError as error:
-        raise NightgateError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise NightgateError(f"{path} is not valid TOML: {error}.") from error
-    except ValidationError as error:
-        raise NightgateError(f"{path}: {explain(error)}.{_suggestion(error)}") from error
+    return _parse(_text_of(path), path)
+
+
+def change_settings(path: Path, changes: Mapping[str, Mapping[str, Any]]) -> Config:
+    """Sets values by section and key, or removes those that are None. Comments stay.
+
+    The file is written only if all of it is then valid.
+    """
+    import tomlkit
+
+    with locked_folder(path.parent):
+        text = _text_of(path)
+        _fields_of(text, path)
+        document = tomlkit.parse(text)
+        for name, values in changes.items():
+            section = document.setdefault(name, {})
+            for key, value in values.items():
+                if value is None:
+                    section.pop(key, None)
+                else:
+                    section[key] = _inline(value)
+        text = document.as_string()
+        config = _parse(text, path)
+        write_private(path, text.encode())
+    return config
 
 
 def write_policy(path: Path, time_zone: str, schedules: Schedules) -> None:
-    """Leaves the rest of the file, comments included, as it is."""
-    import tomlkit
-
-    read_config(path)
-    document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
-    policy = document.setdefault("policy", {})
-    policy["time_zone"] = time_zone
-    policy["schedules"] = tomlkit.value(_toml(schedules))
-    write_atomically(path, document.as_string().encode(), mode=0o600)
+    change_settings(path, {"policy": {"time_zone": time_zone, "schedules": schedules}})
 
 
 def render_config(config: Config) -> str:
     """Every setting, under its description."""
-    lines = [f"format = {config.format}"]
+    import tomlkit
+
+    document = tomlkit.document()
+    document.add("format", tomlkit.item(config.format))
     for name, section in _sections(config).items():
-        lines += ["", f"[{name}]"]
-        for key, field in type(section).model_fields.items():
-            lines += [f"# {field.description}", f"{key} = {_toml(getattr(section, key))}"]
-    return "\n".join(lines) + "\n"
+        table = tomlkit.table()
+        values = section.model_dump(mode="json", exclude_none=True)
+        for key, value in values.items():
+            table.add(tomlkit.comment(type(section).model_fields[key].description or key))
+            table.add(key, _inline(value))
+        document.add(name, table)
+    return document.as_string()
 
 
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return (
-            "{ " + ", ".join(f"{_toml(key)} = {_toml(each)}" for key, each in value.items()) + " }"
-        )
-    # The same text, for the types that settings have, but that TOML escapes one more character.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+def key_files_named(path: Path) -> list[str]:
+    """Every `key_file` that can be made out in a file that cannot be read as a whole."""
+    raw = path.read_bytes()
+    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = raw.decode("utf-16" if utf16 else "utf-8", errors="replace")
+    return re.findall(r"""key_file\s*=\s*["']?([^"'\r\n]+)""", text)
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise NightgateError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def _fields_of(text: str, path: Path) -> dict[str, Any]:
+    try:
+        fields = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise NightgateError(f"{path} is not valid TOML: {error}.") from error
+    if isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
+        raise NightgateError(f"{path} has format {fields['format']}. Upgrade Nightgate.")
+    return fields
+
+
+def _parse(text: str, path: Path) -> Config:
+    try:
+        return Config.model_validate(_fields_of(text, path))
+    except ValidationError as error:
+        field = ".".join(map(str, error.errors()[0]["loc"])) or None
+        raise NightgateError(f"{path}: {explain(error)}.{_suggestion(error)}", field) from error
+
+
+def _inline(value: Any) -> Any:
+    """Tables and lists go on their key's line, so that each setting stays under its comment."""
+    import tomlkit
+
+    if isinstance(value, Mapping):
+        table = tomlkit.inline_table()
+        table.update({key: _inline(each) for key, each in value.items() if each is not None})
+        return table
+    if isinstance(value, list | tuple):
+        array = tomlkit.array()
+        array.extend(map(_inline, value))
+        return array
+    return value
 
 
 def _sections(config: Config) -> dict[str, Section]:
