@@ -1,5 +1,6 @@
 """A real Mosquitto on loopback, for the tests and the benchmarks."""
 
+import getpass
 import os
 import shutil
 import socket
@@ -15,7 +16,8 @@ def free_port() -> int:
 
 class Mosquitto:
     def __init__(self, config: Path, port: int) -> None:
-        self._config, self._port = config, port
+        self._config = config
+        self.port = port
         self.start()
 
     def start(self) -> None:
@@ -26,7 +28,7 @@ class Mosquitto:
             self._process = subprocess.Popen([program, "-c", self._config], stderr=file)
         while self._process.poll() is None:
             with socket.socket() as probe:
-                if not probe.connect_ex(("127.0.0.1", self._port)):
+                if not probe.connect_ex(("127.0.0.1", self.port)):
                     return
             time.sleep(0.02)
         raise RuntimeError(log.read_text())
@@ -34,3 +36,14 @@ class Mosquitto:
     def close(self) -> None:
         self._process.kill()
         self._process.wait()
+
+
+def open_broker(folder: Path) -> Mosquitto:
+    """One that takes any client, as a household's often does."""
+    port = free_port()
+    config = folder / "mosquitto.conf"
+    config.write_text(
+        f"listener {port} 127.0.0.1\nallow_anonymous true\nset_tcp_nodelay true\n"
+        f"user {getpass.getuser()}\n"
+    )
+    return Mosquitto(config, port)
