@@ -53,7 +53,9 @@ def bundle_folder(bundle, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def models(bundle):
-    return Models(bundle)
+    shared = Models(bundle)
+    shared.close = lambda: None  # a door that reloads closes its first models
+    return shared
 
 
 @pytest.fixture(scope="session")
