@@ -65,4 +65,6 @@ class Reason(str, Enum):
     DUPLICATE = "duplicate", "the face is already enrolled under another name"
     MISMATCH = "mismatch", "the face is not the one already enrolled under this name"
     TOO_MANY_PHOTOS = "too_many_photos", "the person has the most photos allowed"
-    BAD_ENTRY = "bad_entry", "the name or the photo's path is not usable"
+    NAME_TAKEN = "name_taken", "someone is already enrolled under this name"
+    ERASED = "erased", "this person or photo was erased"
+    BAD_ENTRY = "bad_entry", "the name, a field or the photo's path is not usable"
