@@ -3,7 +3,19 @@
 Whatever is measured with these is simulated night, not real NIR. See docs/simulator.md.
 """
 
+from calibration.simulator.follower import Follower
 from calibration.simulator.portrait import Portrait
 from calibration.simulator.scenes import FPS, Print, head_clip, head_frame, print_clip
+from calibration.simulator.visitor import Screen, Visitor
 
-__all__ = ["FPS", "Portrait", "Print", "head_clip", "head_frame", "print_clip"]
+__all__ = [
+    "FPS",
+    "Follower",
+    "Portrait",
+    "Print",
+    "Screen",
+    "Visitor",
+    "head_clip",
+    "head_frame",
+    "print_clip",
+]

@@ -21,11 +21,17 @@ class Pose:
 
 
 class NightCamera:
-    def __init__(self, size_wh: tuple[int, int], rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        size_wh: tuple[int, int],
+        rng: np.random.Generator,
+        face_range_px: tuple[float, float] = (95, 170),
+    ) -> None:
         self._rng = rng
         self._size_wh = size_wh
         self._distance_mm = rng.uniform(550, 850)
-        self._px_per_mm = rng.uniform(95, 170) / _FACE_WIDTH_MM
+        self.face_px = rng.uniform(*face_range_px)
+        self._px_per_mm = self.face_px / _FACE_WIDTH_MM
         self._skin_level = rng.uniform(165, 212)
         self._blur_px = rng.uniform(0.4, 0.8)
         self._noise_level = rng.uniform(0.8, 2.2)
@@ -43,7 +49,7 @@ class NightCamera:
         beam = 1 / (1 + rng.uniform(0.5, 1.5) * (x**2 + y**2) / focal_px**2)
         self._beam = beam.astype(np.float32)
         wall = cv2.resize(rng.uniform(0.05, 0.45, (5, 6)), self._grid_wh) * beam
-        self._wall = cv2.resize(wall.astype(np.float32), size_wh)
+        self.wall = cv2.resize(wall.astype(np.float32), size_wh)
         # Fresh Gaussian noise would cost more than all the rest; each frame takes a random window.
         self._noise = rng.standard_normal((2 * height, 2 * width), np.float32)
 
@@ -51,15 +57,22 @@ class NightCamera:
         self, surface: Surface | None, pose: Pose, light: float = 1, noise: float = 1
     ) -> np.ndarray:
         """One (height, width) uint8 frame. `light` and `noise` scale the LED and the sensor's."""
-        scene = self._wall if surface is None else self._render(surface, pose)
+        scene = self.wall if surface is None else self.render(surface, pose, self.wall)
+        return self.expose(scene, light, noise)
+
+    def expose(self, scene: np.ndarray, light: float = 1, noise: float = 1) -> np.ndarray:
+        """From the tones of a scene, grey or RGB, to a uint8 frame."""
         scene = cv2.GaussianBlur(scene, (0, 0), self._blur_px)
         width, height = self._size_wh
         top, left = self._rng.integers(height), self._rng.integers(width)
         grain = self._noise[top : top + height, left : left + width]
+        if scene.ndim == 3:
+            grain = cv2.merge([grain] * 3)
         gain = self._skin_level * light ** (1 / _GAMMA)
         return cv2.addWeighted(scene, gain, grain, self._noise_level * noise, 0, dtype=cv2.CV_8U)
 
-    def _render(self, surface: Surface, pose: Pose) -> np.ndarray:
+    def render(self, surface: Surface, pose: Pose, behind: np.ndarray) -> np.ndarray:
+        """The tones of the surface, before a scene that has as many channels as it has."""
         to_surface = cv2.Rodrigues(np.radians(pose.turn_deg))[0].T.astype(np.float32)
         lens = to_surface @ (np.array([0, 20, self._distance_mm]) - pose.shift_mm)
         lens = lens.astype(np.float32)
@@ -67,12 +80,18 @@ class NightCamera:
 
         # The inverse square of distance, as the camera's gamma shows it.
         lit = self._beam * (np.float32(self._distance_mm - 60) / range_mm) ** (2 / _GAMMA)
-        tones = surface.tones * shading(surface.relief_mm, lens / np.linalg.norm(lens))
+        shade = shading(surface.relief_mm, lens / np.linalg.norm(lens))
+        tones = cv2.multiply(surface.tones, _with_channels_of(behind, shade))
         if (shrink := PX_PER_MM / self._px_per_mm) > 1.3:
             tones = cv2.GaussianBlur(tones, (0, 0), 0.35 * shrink)
         canvas_xy = cv2.resize(canvas_xy, self._size_wh)
-        tones, opacity = (_sample(layer, canvas_xy) for layer in (tones, surface.opacity))
-        return self._wall + opacity * (tones * cv2.resize(lit, self._size_wh) - self._wall)
+        lit = _with_channels_of(behind, cv2.resize(lit, self._size_wh))
+        opacity = _with_channels_of(behind, _sample(surface.opacity, canvas_xy))
+        return behind + opacity * (_sample(tones, canvas_xy) * lit - behind)
+
+
+def _with_channels_of(image: np.ndarray, plane: np.ndarray) -> np.ndarray:
+    return plane if image.ndim == 2 else cv2.merge([plane] * 3)
 
 
 def _cast(

@@ -7,10 +7,20 @@ import numpy as np
 
 from calibration.simulator.camera import NightCamera, Pose
 from calibration.simulator.portrait import Portrait
-from calibration.simulator.surfaces import Finger, head, sheet
+from calibration.simulator.surfaces import (
+    Finger,
+    Fold,
+    Surface,
+    folded,
+    head,
+    sheet,
+    with_eye_holes,
+)
 
 FPS = 25
 _SIZE_WH = (640, 480)
+_BLINK_SEC = 0.2
+_BLINK_EVERY_SEC = 0.9
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,21 @@ class Print:
     wiggle: bool = False  # the finger goes quickly up and down at the mouth, to mimic speech
     light_steps: bool = False
     dim: bool = False
+    fold: Fold | None = None
+    eye_holes: bool = False  # someone looks through them, and blinks
+
+    def surfaces(
+        self, face: Surface, portrait: Portrait, rng: np.random.Generator
+    ) -> Callable[[float], Surface]:
+        """The print at each time, apart from any finger."""
+        paper = sheet(face, self.bend_mm, rng)
+        if self.fold:
+            paper = folded(paper, portrait, self.fold, rng)
+        if not self.eye_holes:
+            return lambda time_sec: paper
+        opened = with_eye_holes(paper, portrait, closed=False)
+        closed = with_eye_holes(paper, portrait, closed=True)
+        return lambda time_sec: closed if -time_sec % _BLINK_EVERY_SEC < _BLINK_SEC else opened
 
 
 def head_frame(portrait: Portrait, seed: int, size_wh: tuple[int, int] = _SIZE_WH) -> np.ndarray:
@@ -57,7 +82,7 @@ def print_clip(
     """Like `head_clip`, of a print of that same head."""
     rng = np.random.default_rng(seed)
     face, camera = head(portrait, rng), NightCamera(size_wh, rng)
-    surface = sheet(face, attack.bend_mm, rng)
+    surface_at = attack.surfaces(face, portrait, rng)
     pose_at = _sway(attack.turn_deg, rng)
     finger = Finger.random(rng)
     # The tip crosses a point among the eyes, nose and mouth, at 15 to 50 mm a second.
@@ -70,13 +95,13 @@ def print_clip(
         time_sec = index / FPS
         if attack.light_steps and index % 7 == 0:
             light = rng.uniform(0.2, 2.2)
-        shown = surface
+        shown = surface_at(time_sec)
         if attack.finger:
             tip_mm = target_mm + velocity_mm * (time_sec - crossing_sec)
             if attack.wiggle:
                 rise_mm = wiggle_mm * np.sin(2 * np.pi * wiggle_hz * time_sec)
                 tip_mm = np.array([-25 * finger.direction_xy[0], 76 + rise_mm])
-            shown = finger.over(surface, tip_mm)
+            shown = finger.over(shown, tip_mm)
         dimming, noise = (0.15, 2.5) if attack.dim else (1, 1)
         yield camera.shoot(shown, pose_at(time_sec), light * dimming, noise)
 

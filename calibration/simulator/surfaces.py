@@ -1,6 +1,7 @@
 """What stands before the camera: a head with depth, or a sheet with its picture."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -18,6 +19,9 @@ from calibration.simulator.portrait import (
 from calibration.simulator.spectrum import infrared_tones
 
 _SHEET_HALF_WH_MM = (105, 148)  # A4
+_RGB_PER_TONE = 185  # about the level that a tone of 1 is exposed at
+
+Fold = Literal["tent", "pleat", "wedge"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Surface:
     relief_mm: np.ndarray  # towards the camera, from the axis that the surface turns about
 
 
-def head(portrait: Portrait, rng: np.random.Generator) -> Surface:
+def head(portrait: Portrait, rng: np.random.Generator, colour: bool = False) -> Surface:
     """Proportions vary from seed to seed, so that no check can learn one head."""
     left_eye, right_eye, nose, *mouth_corners = portrait.landmarks_mm
     mouth = np.mean(mouth_corners, axis=0)
@@ -44,7 +48,8 @@ def head(portrait: Portrait, rng: np.random.Generator) -> Surface:
     socket_mm = rng.uniform(5, 11)
     for eye in (left_eye, right_eye):
         relief -= socket_mm * blob(eye, 15, 10)
-    return Surface(infrared_tones(portrait, rng), portrait.opacity, relief)
+    tones = portrait.rgb / np.float32(_RGB_PER_TONE) if colour else infrared_tones(portrait, rng)
+    return Surface(tones, portrait.opacity, relief)
 
 
 def sheet(face: Surface, bend_mm: float, rng: np.random.Generator) -> Surface:
@@ -57,6 +62,35 @@ def sheet(face: Surface, bend_mm: float, rng: np.random.Generator) -> Surface:
     tones = face.tones * shading(face.relief_mm, np.array([0, 0, 1.0]))
     tones = 0.15 + (tones - 0.15) * face.opacity
     return Surface(tones, blurred(paper.astype(np.float32), 0.7), relief.astype(np.float32))
+
+
+def folded(paper: Surface, portrait: Portrait, fold: Fold, rng: np.random.Generator) -> Surface:
+    """A print whose nose stands out by as much as a real one.
+
+    A tent is one crease down the middle. A pleat is a narrow ridge from top to bottom. A wedge
+    is a ridge that rises from between the eyes, and is cut free under the nose.
+    """
+    nose_x, nose_y = portrait.landmarks_mm[2].astype(np.float32)
+    from_crease_mm = np.abs(X_MM - nose_x) + np.zeros_like(Y_MM)
+    nose_mm = rng.uniform(14, 24)
+    if fold == "tent":
+        relief = 50 - from_crease_mm * nose_mm / 30
+    else:
+        relief = nose_mm * np.maximum(1 - from_crease_mm / rng.uniform(15, 22), 0)
+    if fold == "wedge":
+        rise = np.clip(Y_MM / nose_y, 0, 1) * (nose_y + 8 > Y_MM)
+        relief = np.maximum(relief - nose_mm * (1 - rise), 0)
+    return replace(paper, relief_mm=paper.relief_mm + blurred(relief.astype(np.float32), 1))
+
+
+def with_eye_holes(paper: Surface, portrait: Portrait, closed: bool) -> Surface:
+    """A print with someone's eyes just behind two holes. Their lids are plain skin."""
+    holes = np.zeros_like(paper.opacity)
+    for eye_x, eye_y in portrait.landmarks_mm[:2]:
+        holes += np.hypot((X_MM - eye_x) / 15, (Y_MM - eye_y) / 8) < 1
+    holes = blurred(holes, 0.7)
+    tones = paper.tones + holes * (0.9 - paper.tones) if closed else paper.tones
+    return replace(paper, tones=tones, relief_mm=paper.relief_mm - 6 * holes)
 
 
 def shading(relief_mm: np.ndarray, to_light: np.ndarray) -> np.ndarray:
