@@ -55,7 +55,7 @@ def calibrate_camera(
     stored = _fit_lens(survey, views, corners, stored)
     if isinstance(source, V4l2Source):
         with suppress(OSError):
-            survey.exposure_100us = exposure_range(source.device)[:2]
+            survey.exposure_100us = exposure_range(source.device)
     survey.advice += _advice(survey)
     site.database.set_fact(CAMERA_FACT, asdict(stored))
 

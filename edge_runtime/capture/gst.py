@@ -9,7 +9,7 @@ from edge_runtime.base.errors import NightgateError
 
 APT_PACKAGES = (
     "gir1.2-gst-plugins-base-1.0 gstreamer1.0-plugins-base gstreamer1.0-plugins-good "
-    "gstreamer1.0-plugins-bad gstreamer1.0-libav"
+    "gstreamer1.0-plugins-bad gstreamer1.0-libav glib-networking"
 )
 
 

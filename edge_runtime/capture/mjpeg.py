@@ -1,45 +1,19 @@
-"""MJPEG over HTTP: logs in, cuts the stream into JPEGs, and hands them to GStreamer.
+"""MJPEG over HTTP: logs in, and cuts the stream into JPEGs.
 
 GStreamer's own HTTP source can neither pin a certificate nor answer a SHA-256 digest.
 """
 
 import ssl
-import threading
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from typing import Any
 
 from edge_runtime.base.errors import NightgateError
+from edge_runtime.capture.appsrc import Buffers
 from edge_runtime.capture.certificate import PIN_ADVICE, pinned_context
-from edge_runtime.capture.gst import caps, element, gi_module, post_error
 
 MAX_JPEG_BYTES = 16_000_000
 _TIMEOUT_SEC = 5
 _START_OF_IMAGE, _END_OF_IMAGE = b"\xff\xd8\xff", b"\xff\xd9"
 _MARKER, _START_OF_SCAN = 0xFF, 0xDA
-_DROP_OLDEST = 2
-
-
-def mjpeg_element(url: str, user: str, password: str, pinned: str) -> Any:
-    """A source element. It connects once its pipeline plays, and hangs up when that stops."""
-    source = element(
-        "appsrc",
-        caps=caps("image/jpeg,framerate=0/1"),
-        is_live=True,
-        do_timestamp=True,
-        format=gi_module().Format.TIME,
-        max_buffers=1,
-        max_bytes=0,
-        leaky_type=_DROP_OLDEST,
-    )
-
-    def start(appsrc: Any, _bytes_wanted: int) -> None:
-        appsrc.disconnect(handler)
-        jpegs = _download(url, user, password, pinned)
-        threading.Thread(target=_push_all, args=(appsrc, jpegs), daemon=True).start()
-
-    handler = source.connect("need-data", start)
-    return source
 
 
 def split_jpegs(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -77,19 +51,7 @@ def _end_of_headers(data: bytearray, start: int) -> int:
     return len(data)
 
 
-def _push_all(appsrc: Any, jpegs: Any) -> None:
-    gst = gi_module()
-    try:
-        with closing(jpegs):
-            for jpeg in jpegs:
-                if appsrc.emit("push-buffer", gst.Buffer.new_wrapped(jpeg)) != gst.FlowReturn.OK:
-                    return
-        appsrc.emit("end-of-stream")
-    except NightgateError as error:
-        post_error(appsrc, str(error))
-
-
-def _download(url: str, user: str, password: str, pinned: str) -> Iterator[bytes]:
+def read_mjpeg(url: str, user: str, password: str, pinned: str) -> Buffers:
     import httpx
 
     trust = pinned_context(url, pinned) if pinned else ssl.create_default_context()
@@ -105,7 +67,8 @@ def _download(url: str, user: str, password: str, pinned: str) -> Iterator[bytes
                 login = (httpx.DigestAuth if digest else httpx.BasicAuth)(user, password)
                 response = client.send(request, stream=True, auth=login)
             _require_stream(response.status_code, response.headers.get("Content-Type", ""))
-            yield from split_jpegs(response.iter_raw())
+            for jpeg in split_jpegs(response.iter_raw()):
+                yield "image/jpeg,framerate=0/1", jpeg
     except (httpx.HTTPError, httpx.InvalidURL, KeyError, NotImplementedError) as error:
         # The last two are how httpx refuses a digest of a kind that it lacks.
         cause = f"{str(error).rstrip('.') or type(error).__name__}."

@@ -2,6 +2,7 @@
 
 import re
 import time
+from dataclasses import dataclass
 from typing import Any
 
 from edge_runtime.base.errors import NightgateError
@@ -9,7 +10,7 @@ from edge_runtime.base.picture import Picture
 from edge_runtime.capture.certificate import PIN_ADVICE
 from edge_runtime.capture.gst import caps, chain, element, gi_module, has_element, post_error
 from edge_runtime.capture.pixels import CAPS, PixelReader
-from edge_runtime.capture.sources import FileSource, RtspSource, Source
+from edge_runtime.capture.sources import FileSource, RtspSource, Source, V4l2Source
 
 _MAX_SIDE_PX = 8192
 _SIZES = f"video/x-raw,width=[1,{_MAX_SIDE_PX}],height=[1,{_MAX_SIDE_PX}]"
@@ -20,12 +21,19 @@ _ROTATE_BY_TAG = 8
 _ASSUMED_PERIOD_SEC = 0.04
 
 
+@dataclass
+class _Counter:
+    count: int = 0
+
+
 class Pipeline:
     def __init__(self, source: Source, bit_depth: int = 0) -> None:
         self._gst = gi_module()
         self._source = source
-        self.pixels = PixelReader(bit_depth)
+        # v4l2src labels GREY as 16 to 235, though sensors use every level.
+        self.pixels = PixelReader(bit_depth, full_range_grey=isinstance(source, V4l2Source))
         self._time_sec = -_ASSUMED_PERIOD_SEC
+        self._arrivals = _Counter()
         self._pipeline = self._gst.Pipeline.new(None)
         # A camera's old frames are dropped. A file waits for its reader.
         queue = {"max_buffers": 1, "drop": True} if source.live else {"max_buffers": _REPLAY_QUEUE}
@@ -48,6 +56,11 @@ class Pipeline:
         else:
             head[-1].connect("pad-added", _link_first, decoder.get_static_pad("sink"))
         decoder.connect("autoplug-select", _choose_element)
+        if source.live:
+            decoder.connect("element-added", _hold_no_frames)
+            self._sink.get_static_pad("sink").add_probe(
+                self._gst.PadProbeType.BUFFER, _count, self._arrivals
+            )
         decoder.connect("pad-added", _link_video, tail[0].get_static_pad("sink"))
         decoder.connect("no-more-pads", _require_video, tail[0].get_static_pad("sink"))
         self._pipeline.set_state(self._gst.State.PLAYING)  # a failure arrives on the bus
@@ -58,6 +71,11 @@ class Pipeline:
         if sample is None or self._source.live:  # a file's frames come before its error
             self._check_bus()
         return None if sample is None else (self.pixels.read(sample), self._time_of(sample))
+
+    @property
+    def arrived(self) -> int:
+        """How many frames a camera has given, with those dropped for a slow reader."""
+        return self._arrivals.count
 
     @property
     def ended(self) -> bool:
@@ -89,7 +107,8 @@ class Pipeline:
             cause = " ".join(re.sub(r"\w+://\S+", "the source", error.message).split())
             if "not-negotiated" in (detail or ""):
                 cause = f"it offers no usable format of up to {_MAX_SIDE_PX} px a side."
-                cause += " Check width, height and fps in site.toml." * self._source.live
+                if self._source.live:
+                    cause += " Check width, height and fps in site.toml."
             elif self._is_tls_refusal(detail or ""):
                 cause = f"{cause} Its certificate may not be trusted. {PIN_ADVICE}"
             elif "gst_qtdemux_post_no_playable" in (detail or ""):
@@ -104,10 +123,25 @@ class Pipeline:
 # The callbacks hold no reference to the Pipeline, so that closing it frees everything.
 
 
-def _choose_element(_decoder: Any, _pad: Any, _caps: Any, factory: Any) -> int:
+def _count(_pad: Any, _info: Any, counter: _Counter) -> Any:
+    counter.count += 1
+    return gi_module().PadProbeReturn.OK
+
+
+def _hold_no_frames(_decoder: Any, added: Any) -> None:
+    """A Jetson's decoder keeps up to ten frames back for reordering, unless told not to."""
+    if added.find_property("disable-dpb"):
+        added.set_property("disable-dpb", True)
+
+
+def _choose_element(_decoder: Any, _pad: Any, offered: Any, factory: Any) -> int:
     kind = factory.get_metadata("klass")
     # These would fetch whatever addresses a playlist or a session description names.
     if "Adaptive" in kind or ("Network" in kind and "Depayloader" not in kind):
+        return _SKIP
+    # A Jetson's JPEG decoders outrank jpegdec, and fail on many webcams.
+    is_jpeg = offered.to_string().startswith("image/jpeg")
+    if is_jpeg and "Decoder" in kind and factory.get_name() != "jpegdec":
         return _SKIP
     return _EXPOSE if "Audio" in kind and "Decoder" in kind else _TRY
 

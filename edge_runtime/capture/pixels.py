@@ -13,8 +13,12 @@ CAPS = "video/x-raw,format={I420,NV12,Y42B,Y444,YUY2,GRAY8,GRAY16_LE}"
 
 
 class PixelReader:
-    def __init__(self, bit_depth: int = 0) -> None:
-        """`bit_depth` is for 16-bit frames; 0 goes by the brightest pixel so far."""
+    def __init__(self, bit_depth: int = 0, full_range_grey: bool = False) -> None:
+        """`bit_depth` is for 16-bit frames; 0 goes by the brightest pixel so far.
+
+        `full_range_grey` overrules the label on 8-bit grey frames.
+        """
+        self._full_range_grey = full_range_grey
         self._fixed_bits = bit_depth
         self.bits = 0
         self._caps: Any = None
@@ -56,7 +60,7 @@ class PixelReader:
         luma = plane(0, (height, width), 2 if self._format == "YUY2" else 1)
         luma = luma.copy() if self._format == "YUY2" else luma
         if self._format == "GRAY8":
-            return Picture(luma, limited=self._limited)
+            return Picture(luma, limited=self._limited and not self._full_range_grey)
 
         rows = (height + 1) // 2 if self._format in ("I420", "NV12") else height
         shape = rows, width if self._format == "Y444" else (width + 1) // 2

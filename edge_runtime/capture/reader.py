@@ -1,6 +1,5 @@
 """Frames from a source: every frame of a file, or a camera's newest for as long as asked."""
 
-import itertools
 import logging
 import time
 from collections.abc import Generator, Iterator
@@ -23,25 +22,31 @@ def read_frames(source: Source, bit_depth: int = 0) -> Generator[Frame | None, N
     """A camera yields None while it keeps us waiting, so that the caller is never held up.
 
     One that never gave a frame raises. One that fails later is reopened until it is back.
+    A gap in a camera's indices counts the frames that were dropped.
     """
-    indices = itertools.count()
-    worked, retry_sec = False, _FIRST_RETRY_SEC
+    index, retry_sec = -1, _FIRST_RETRY_SEC
     while True:
         try:
             with closing(Pipeline(source, bit_depth)) as pipeline:
+                offset = None  # from the pipeline's count of frames to ours
                 for pulled in pull_all(pipeline, source):
-                    if pulled and retry_sec > _FIRST_RETRY_SEC:
+                    if not pulled:
+                        if source.live:
+                            yield None
+                        continue
+                    if retry_sec > _FIRST_RETRY_SEC:
                         log.info("%s is back.", source)
-                    if pulled:
-                        worked, retry_sec = True, _FIRST_RETRY_SEC
-                        yield Frame(pulled[0], next(indices), pulled[1], replay=not source.live)
-                    elif source.live:
-                        yield None
+                        retry_sec = _FIRST_RETRY_SEC
+                    if offset is None:
+                        offset = index + 1 - pipeline.arrived
+                    index = max(index + 1, pipeline.arrived + offset)
+                    yield Frame(pulled[0], index, pulled[1], replay=not source.live)
+            worked = index >= 0
             if worked and not source.live:
                 return
             raise NightgateError(f"{source} {'ended' if worked else 'holds no frames'}.")
         except NightgateError as error:
-            if not (worked and source.live):
+            if index < 0 or not source.live:
                 raise
             if retry_sec == _FIRST_RETRY_SEC:
                 log.warning("%s Reconnecting.", error)

@@ -8,15 +8,17 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from edge_runtime.base.errors import NightgateError
+from edge_runtime.capture.appsrc import fed_source
 from edge_runtime.capture.certificate import set_rtsp_trust
+from edge_runtime.capture.deep_grey import read_deep_grey
 from edge_runtime.capture.gst import caps, element
-from edge_runtime.capture.mjpeg import mjpeg_element
+from edge_runtime.capture.mjpeg import read_mjpeg
+from edge_runtime.capture.v4l2 import DEEP_GREY_BITS, Mode, choose_mode, list_modes
 from edge_runtime.settings.camera import CameraConfig
 
 _RTSP_LATENCY_MS = 100  # the default is 2 s
 _RTSP_TIMEOUT_US = 3_000_000
 _RTSP_OVER_TCP = 4
-_USUAL_SIZE = "width=[640,1280],height=[400,800],framerate=[15/1,60/1]"
 
 
 @dataclass(frozen=True)
@@ -48,17 +50,18 @@ class V4l2Source:
             raise NightgateError(f"There is no camera at {self}. `nightgate doctor` lists cameras.")
         if not os.access(self.device, os.R_OK | os.W_OK):
             raise NightgateError(f"No permission to open {self}. Add this user to the video group.")
-        return [element("v4l2src", device=str(self.device)), self.format_filter()]
+        mode = self.mode()
+        if mode.format in DEEP_GREY_BITS:
+            return [fed_source(read_deep_grey(self.device, mode, self.camera.bit_depth))]
+        wanted = element("capsfilter", caps=caps(mode.caps))
+        return [element("v4l2src", device=str(self.device)), wanted]
 
-    def format_filter(self) -> Any:
-        """In order of preference. Left alone, v4l2src takes the largest size, however slow."""
-        grey = [f"video/x-raw,format={name}" for name in ("GRAY8", "GRAY16_LE")]
-        formats = [*grey, "video/x-raw,format=YUY2", "image/jpeg", "video/x-raw"]
-        asked = _size_fields(self.camera)
-        sizes = [asked] if asked else [f",{_USUAL_SIZE}", ""]
-        offers = [name + size for name in grey for size in sizes]
-        offers += [name + size for size in sizes for name in formats[len(grey) :]]
-        return element("capsfilter", caps=caps(";".join(offers)))
+    def mode(self) -> Mode:
+        modes = list_modes(self.device, self.camera)
+        try:
+            return choose_mode(modes, self.camera)
+        except NightgateError as error:
+            raise NightgateError(f"Cannot read {self}: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,8 @@ class NetworkSource:
 
 class HttpSource(NetworkSource):
     def elements(self) -> list[Any]:
-        return [mjpeg_element(self.url, self.user, self.password, self.camera.certificate_sha256)]
+        pinned = self.camera.certificate_sha256
+        return [fed_source(read_mjpeg(self.url, self.user, self.password, pinned))]
 
 
 class RtspSource(NetworkSource):

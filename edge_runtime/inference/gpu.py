@@ -7,6 +7,8 @@ from typing import Any
 
 from edge_runtime.base.errors import NightgateError
 
+_NON_BLOCKING = 1  # CU_STREAM_NON_BLOCKING, which pycuda does not name
+
 
 class Gpu:
     def __init__(self) -> None:
@@ -49,7 +51,8 @@ class Lane:
     """A stream of its own, so that one call does not hold up another."""
 
     def __init__(self, gpu: Gpu) -> None:
-        self.stream = gpu.cuda.Stream()
+        # A blocking stream waits for the default one, so another thread could break a recording.
+        self.stream = gpu.cuda.Stream(_NON_BLOCKING)
         self._graphs = gpu.graphs
 
     def record(self, enqueue: Callable[[], None]) -> Any:

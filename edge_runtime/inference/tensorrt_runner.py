@@ -19,6 +19,7 @@ from edge_runtime.inference.tensorrt_engine import (
 )
 
 _MAX_LANES = 4
+_FACE_SIDE_PX = 128
 
 
 class TensorRtRunner(Runner):
@@ -34,15 +35,16 @@ class TensorRtRunner(Runner):
     def run_each(self, batches: Sequence[np.ndarray]) -> list[np.ndarray]:
         """One face is far too little to fill a GPU, so several run at once, a stream each."""
         results = []
-        for start in range(0, len(batches), _MAX_LANES):
+        lanes = _lanes_for(batches[0].shape) if batches else 1
+        for start in range(0, len(batches), lanes):
             call = self._call_for(batches[start].shape)
             assert isinstance(call, _Engine)
-            results += call.together(batches[start : start + _MAX_LANES])
+            results += call.together(batches[start : start + lanes])
         return results
 
     def _prepare(self, shape: Shape) -> Call:
         with self._gpu.active():
-            return _Engine(self._gpu, self._graph, shape, self._engines)
+            return _Engine(self._gpu, self._graph, shape, self._engines, _lanes_for(shape))
 
     def _release(self, call: Call) -> None:
         assert isinstance(call, _Engine)
@@ -50,8 +52,13 @@ class TensorRtRunner(Runner):
             call.free()
 
 
+def _lanes_for(shape: Shape) -> int:
+    """Faces come several at a time. Whole frames and a heavy translator's input come alone."""
+    return _MAX_LANES if max(shape[-2:]) <= _FACE_SIDE_PX else 1
+
+
 class _Engine:
-    def __init__(self, gpu: Gpu, graph: bytes, shape: Shape, folder: Path) -> None:
+    def __init__(self, gpu: Gpu, graph: bytes, shape: Shape, folder: Path, lanes: int) -> None:
         trt, path = import_tensorrt(), engine_path(graph, shape, gpu.name, folder)
         self._gpu, self._shape = gpu, shape
         self._runtime = trt.Runtime(tensorrt_logger())
@@ -69,7 +76,8 @@ class _Engine:
             kept = read_checked(path.with_suffix(".kernels"))
             warm = kept and self._kernels.deserialize(kept)
             self._config.set_runtime_cache(self._kernels)
-        self._calls = [self._new_call()]
+        # Every lane is recorded now, so that a second face never holds up the door's loop.
+        self._calls = [self._new_call() for _ in range(lanes)]
         if self._config and not warm:
             write_checked(path.with_suffix(".kernels"), bytes(self._kernels.serialize()))
 
@@ -78,8 +86,6 @@ class _Engine:
 
     def together(self, batches: Sequence[np.ndarray]) -> list[np.ndarray]:
         with self._gpu.active():
-            while len(self._calls) < len(batches):
-                self._calls.append(self._new_call())
             for call, batch in zip(self._calls, batches, strict=False):
                 call.start(batch)
             return [call.result() for call in self._calls[: len(batches)]]

@@ -1,54 +1,83 @@
-"""A deployment, as the door sees it: this release of Nightgate, its settings, and a bundle.
+"""Runs a site under systemd: installed by hand, or as the door's side of a deployment."""
 
-The service is a systemd user unit, so that nothing needs root.
-"""
-
-import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from edge_runtime.base.control import ask
+from edge_runtime.base.control import NotRunning, ask
 from edge_runtime.base.errors import NightgateError
-from edge_runtime.base.files import config_folder, write_atomically
+from edge_runtime.base.files import write_atomically
 from edge_runtime.base.layout import CONFIG
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.install.activate import changing, prepare, receive, stage, switch
+from edge_runtime.install.units import (
+    CONSOLE,
+    DOOR,
+    console_unit,
+    door_unit,
+    runs_site,
+    start_at_boot,
+    systemctl,
+    unit_path,
+)
 from edge_runtime.settings.file import read_config
 from edge_runtime.site import Site
 
-UNIT = "nightgate.service"
 _HEALTHY_WITHIN_SEC = 20
-_UNIT_TEXT = """\
-[Unit]
-Description=Nightgate door
-StartLimitIntervalSec=0
-
-[Service]
-Type=notify
-ExecStart={command}
-# After a JetPack upgrade, the first start builds engines.
-TimeoutStartSec=30min
-WatchdogSec=30
-Restart=always
-RestartSec=2
-UMask=0077
-NoNewPrivileges=yes
-
-[Install]
-WantedBy=default.target
-"""
 
 
-def unit_text(site: Path) -> str:
-    words = [sys.executable, "-m", "nightgate", "run", "--site", str(site.resolve())]
-    escaped = (
-        word.translate({ord(c): 2 * c for c in "\\%$"}).replace('"', '\\"') for word in words
-    )
-    return _UNIT_TEXT.format(command=" ".join(f'"{word}"' for word in escaped))
+def install_services(
+    site: Path, units: Sequence[str] = (DOOR, CONSOLE), console_options: Sequence[str] = ()
+) -> list[Path]:
+    """Starts the units now and at boot. If one does not come up, all are put back as they were."""
+    Site(site).close()
+    texts = {DOOR: door_unit(site), CONSOLE: console_unit(site, console_options)}
+    files = {unit_path(unit): texts[unit].encode() for unit in units}
+    old = {path: path.read_bytes() for path in files if path.exists()}
+    for path in old:
+        if not runs_site(path.name, site):
+            raise NightgateError(f"{path} runs another site. Run `nightgate service remove` first.")
+    if DOOR in units and unit_path(DOOR) not in old and _is_running(site):
+        raise NightgateError("A door is already running on this site. Stop it first.")
+    start_at_boot()
+    _wait_for(lambda: systemctl("show", "--property=Version"), "systemd has no user manager.")
+    try:
+        for path, content in files.items():
+            _restart(site, {path: content}, path.name)
+    except NightgateError:
+        for path in files:
+            with suppress(NightgateError):
+                if path in old:
+                    _restart(site, {path: old[path]}, path.name)
+                elif path.exists():
+                    _remove(path)
+        raise
+    return list(files)
+
+
+def remove_services(site: Path | None = None) -> list[Path]:
+    """Lingering stays on, since the user may have other units that rely on it."""
+    installed = [unit_path(unit) for unit in (DOOR, CONSOLE) if unit_path(unit).exists()]
+    paths = [path for path in installed if site is None or runs_site(path.name, site)]
+    for path in paths:
+        _remove(path)
+    return paths
+
+
+def _remove(path: Path) -> None:
+    systemctl("disable", "--now", path.name)
+    path.unlink()
+    systemctl("daemon-reload")
+
+
+def _is_running(site: Path) -> bool:
+    try:
+        return bool(ask(site, "health"))
+    except NotRunning:
+        return False
 
 
 def deploy_here(site: Path, stream: BinaryIO, owner: str, settings: Path | None) -> Path:
@@ -64,7 +93,7 @@ def deploy_here(site: Path, stream: BinaryIO, owner: str, settings: Path | None)
             bundle = stage(site, arrived, owner)
             prepare(site, bundle)
             # The service first, on the old bundle, so that each change is checked alone.
-            files = {config_folder().parent / "systemd" / "user" / UNIT: unit_text(site).encode()}
+            files = {unit_path(DOOR): door_unit(site).encode()}
             _restart_with(
                 site, files | ({site / CONFIG: settings.read_bytes()} if settings else {})
             )
@@ -79,26 +108,31 @@ def _restart_with(site: Path, files: dict[Path, bytes]) -> None:
         if old == files and ask(site, "health"):
             return
     try:
-        _restart(site, files)
+        _restart(site, files, DOOR)
     except NightgateError as error:
         if len(old) < len(files):
             raise
         with suppress(NightgateError):
-            _restart(site, old)
+            _restart(site, old, DOOR)
         raise NightgateError(f"{error} The earlier release and settings are back.") from error
 
 
-def _restart(site: Path, files: dict[Path, bytes]) -> None:
+def _restart(site: Path, files: dict[Path, bytes], unit: str) -> None:
     for path, content in files.items():
         write_atomically(path, content, mode=0o600)
-    for words in (["daemon-reload"], ["enable", UNIT], ["restart", UNIT]):
-        done = subprocess.run(["systemctl", "--user", *words], capture_output=True, text=True)
-        if done.returncode:
-            raise NightgateError(f"systemctl {words[0]} failed: {' '.join(done.stderr.split())}")
+    systemctl("daemon-reload")
+    systemctl("enable", unit)
+    systemctl("restart", unit)  # this returns once the unit has reported that it is ready
+    if unit == DOOR:
+        failure = f"The door got no frames. See: journalctl --user -u {DOOR}."
+        _wait_for(lambda: ask(site, "health")["frames"], failure)
+
+
+def _wait_for(condition: Callable[[], object], failure: str) -> None:
     deadline = time.monotonic() + _HEALTHY_WITHIN_SEC
     while time.monotonic() < deadline:
         with suppress(NightgateError):
-            if ask(site, "health")["frames"]:
+            if condition():
                 return
         time.sleep(0.2)
-    raise NightgateError(f"The door got no frames. See: journalctl --user -u {UNIT}.")
+    raise NightgateError(failure)

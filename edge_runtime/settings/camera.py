@@ -31,6 +31,11 @@ class CameraConfig(Section):
         description="The clockwise turn that makes the picture upright. "
         "`nightgate cameras rotate` finds it.",
     )
+    mirrored: bool = Field(
+        title="Mirror image",
+        default=False,
+        description="Whether the picture is a mirror image, so that left and right are swapped.",
+    )
     zone: tuple[Share, Share, Share, Share] = Field(
         title="Where people stand",
         default=(0, 0, 1, 1),
@@ -63,6 +68,11 @@ class CameraConfig(Section):
         ge=0,
         le=240,
         description="Of a V4L2 or CSI camera. 0 lets it choose.",
+    )
+    pixel_format: Literal["", "GREY", "Y10", "Y12", "Y16", "Y16-BE", "YUYV", "MJPG"] = Field(
+        title="Pixel format",
+        default="",
+        description="Of a V4L2 camera. Empty prefers grey, and then whichever is fast enough.",
     )
     bit_depth: int = Field(
         title="Bit depth",

@@ -16,6 +16,7 @@ import pytest
 from PIL import Image
 
 from edge_runtime import NightgateError
+from edge_runtime.capture import pipeline
 from edge_runtime.capture.gst import caps, element, gi_module
 from edge_runtime.capture.pixels import PixelReader
 from edge_runtime.capture.reader import read_frames
@@ -29,12 +30,12 @@ ORANGE = (
 
 def record(path, description):
     gst = gi_module()
-    pipeline = gst.parse_launch(description.replace("SINK", "filesink name=sink"))
-    pipeline.get_by_name("sink").set_property("location", str(path))
-    pipeline.set_state(gst.State.PLAYING)
+    recorder = gst.parse_launch(description.replace("SINK", "filesink name=sink"))
+    recorder.get_by_name("sink").set_property("location", str(path))
+    recorder.set_state(gst.State.PLAYING)
     ends = gst.MessageType.EOS | gst.MessageType.ERROR
-    assert pipeline.get_bus().timed_pop_filtered(30 * gst.SECOND, ends).type == gst.MessageType.EOS
-    pipeline.set_state(gst.State.NULL)
+    assert recorder.get_bus().timed_pop_filtered(30 * gst.SECOND, ends).type == gst.MessageType.EOS
+    recorder.set_state(gst.State.NULL)
     return FileSource(path)
 
 
@@ -44,7 +45,7 @@ class PretendV4l2(V4l2Source):
 
     def elements(self):
         device = gi_module().parse_bin_from_description(self.offers, True)
-        return [device, self.format_filter()]
+        return [device]
 
 
 @contextmanager
@@ -74,19 +75,38 @@ def test_mjpeg(tmp_path):
         assert is_orange(frames)
 
 
-@pytest.mark.parametrize("name", ["GRAY8", "GRAY16_LE"])
-def test_a_grey_format_is_preferred_to_colour(name):
-    with camera(f'{ORANGE} ! capsfilter caps="video/x-raw,format={{YUY2,{name}}}"') as frames:
-        picture = next(frames).picture
-    assert picture.chroma is None
-    assert picture.grey.shape[1] >= 640
-    assert 120 < picture.grey.min() <= picture.grey.max() < 145
+def test_jpeg_goes_to_jpegdec_whatever_outranks_it(tmp_path, monkeypatch):
+    Image.new("RGB", (322, 242), (200, 120, 50)).save(tmp_path / "f.jpg")
+    offers = "caps=image/jpeg,width=322,height=242,framerate=30/1,parsed=true"
+    rival, plugged = gi_module().ElementFactory.find("avdec_mjpeg"), []
+    monkeypatch.setattr(pipeline, "_hold_no_frames", lambda _, added: plugged.append(added))
+    rank = rival.get_rank()
+    rival.set_rank(1000)
+    try:
+        feed = f"multifilesrc location={tmp_path}/f.jpg loop=1 {offers} ! identity"
+        with camera(feed) as frames:
+            assert is_orange(frames)
+    finally:
+        rival.set_rank(rank)
+    assert plugged[-1].get_factory().get_name() == "jpegdec"
 
 
-def test_a_size_that_the_camera_lacks_is_an_error():
-    offers = f"{ORANGE} ! video/x-raw,width=320,height=240 ! identity"
-    with camera(offers, width=640) as frames, pytest.raises(NightgateError):
-        next(frames)
+def test_a_decoder_that_holds_frames_back_is_told_not_to():
+    gobject = gi_module("GObject", "2.0")
+
+    class JetsonDecoder(gobject.Object):
+        disable_dpb = gobject.Property(type=bool, default=False)
+
+    pipeline._hold_no_frames(None, decoder := JetsonDecoder())
+    pipeline._hold_no_frames(None, element("jpegdec"))
+    assert decoder.disable_dpb
+
+
+def test_a_cameras_grey_is_not_stretched_whatever_its_label(tmp_path):
+    (tmp_path / "ramp").write_bytes(bytes(range(256)) * 2)
+    label = "video/x-raw,format=GRAY8,width=256,height=2,framerate=30/1,colorimetry=2:0:0:0"
+    with camera(f"multifilesrc location={tmp_path}/ramp loop=1 caps={label} ! identity") as frames:
+        assert next(frames).picture.grey[0].tolist() == list(range(256))
 
 
 @pytest.mark.parametrize(("bits", "setting"), [(10, 0), (12, 0), (16, 0), (9, 9)])
@@ -111,6 +131,7 @@ def test_a_slow_reader_gets_the_newest_frame():
         second = next(frames)
     assert first.stale()
     assert second.time_sec - first.time_sec > 1
+    assert second.index - first.index > 5
     assert not second.replay
 
 

@@ -40,7 +40,8 @@ class PretendCuda:
     def pop(self):
         self.depth -= 1
 
-    def Stream(self):
+    def Stream(self, flags):
+        assert flags == int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
         return self
 
     def pagelocked_empty(self, shape, dtype):
@@ -117,7 +118,16 @@ def test_records_once_replays_after_and_frees_everything(pretend):
     with runner:
         results = [runner.run(np.full((1, 3), value, np.uint8)) for value in (1, 2, 3)]
     assert [result[0, 0] for result in results] == [2, 4, 6]
-    assert (cuda.enqueued, cuda.depth, cuda.memory) == (2, 0, {})
+    assert (cuda.enqueued, cuda.depth, cuda.memory) == (8, 0, {})
+
+
+def test_a_crowd_records_nothing_new(pretend):
+    cuda, runner = pretend
+    runner.run(np.ones((1, 3)))
+    recorded = cuda.enqueued
+    results = runner.run_each([np.full((1, 3), value) for value in range(6)])
+    assert [result[0, 0] for result in results] == [0, 2, 4, 6, 8, 10]
+    assert cuda.enqueued == recorded
 
 
 def test_a_failed_launch_raises_and_does_not_return_the_last_result(pretend):
