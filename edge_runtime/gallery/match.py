@@ -1,7 +1,6 @@
 """Compares a face with the whole gallery, or with one person."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from edge_runtime.base.reasons import Reason
 from edge_runtime.bundle.manifest import ImpostorsBySpectra
 from edge_runtime.gallery.index import Index
 from edge_runtime.gallery.person import Person
-from edge_runtime.gallery.threshold import tail_score, threshold
+from edge_runtime.gallery.threshold import Thresholds, tail_score
 
 MARGIN = 0.08  # over the best template of anyone else
 _VERIFY_FMR = 0.001
@@ -26,24 +25,34 @@ class Match:
 
 
 class Matcher:
-    def __init__(self, index: Index, impostors: ImpostorsBySpectra, fpir: float) -> None:
+    def __init__(self, index: Index, site_thresholds: Thresholds) -> None:
         self.index = index
-        self.impostors = impostors
-        self._fpir = fpir
-        self._thresholds = lru_cache(4)(self._work_out)
+        self.site_thresholds = site_thresholds
+
+    @property
+    def impostors(self) -> ImpostorsBySpectra:
+        return self.site_thresholds.impostors
+
+    def scores(self, embedding: np.ndarray, colour: bool) -> np.ndarray:
+        """Per row of the index. Night templates count only for a probe in grey."""
+        return self.index.scores(embedding, night=not colour)
 
     def thresholds(self, colour: bool, tries: float = 1) -> np.ndarray:
-        """Per row of the index, for a probe in colour or in grey. Infinite where unmeasured."""
-        return self._thresholds(colour, tries, self.index.directory.sequence)
+        """What `scores` must reach in a search of the whole gallery."""
+        return self.levels(colour, len(self.index) * tries)
 
-    def _work_out(self, colour: bool, tries: float, _as_of: int) -> np.ndarray:
-        return self._levels(colour, self.index.colour, len(self.index) * tries)
-
-    def _levels(self, colour: bool, colour_rows: np.ndarray, comparisons: float) -> np.ndarray:
-        known = self.impostors
-        pair = (known.day, known.day) if colour else (known.night, known.mono)
-        levels = (np.float32(threshold(x, self._fpir, comparisons) if x else np.inf) for x in pair)
-        return np.where(colour_rows, *levels)
+    def levels(self, colour: bool, comparisons: float) -> np.ndarray:
+        """Per row of the index. Infinite where strangers' scores were never measured."""
+        if colour:
+            return np.full(
+                len(self.index), self.site_thresholds.level("day", comparisons), np.float32
+            )
+        levels = np.full(
+            len(self.index), self.site_thresholds.level("night", comparisons), np.float32
+        )
+        levels[~self.index.colour] = self.site_thresholds.level("mono", comparisons)
+        levels[self.index.learnt] = self.site_thresholds.level("learnt", comparisons)
+        return levels
 
     def verifies(self, score: float) -> bool:
         """Whether two photos that are said to be of one person score as if they were."""
@@ -58,11 +67,11 @@ class Matcher:
         self.index.refresh()
         if not len(self.index):
             return Match(Reason.UNKNOWN)
-        scores = self.index.scores(embedding)
+        scores = self.scores(embedding, colour)
         thresholds = self.thresholds(colour, tries)
         excess = scores - thresholds
         best = int(excess.argmax())
-        found = self._judge(best, float(scores[best]), float(thresholds[best]))
+        found = self._judge(embedding, colour, best, float(scores[best]), float(thresholds[best]))
         if found.person is None:
             return found
 
@@ -72,7 +81,7 @@ class Matcher:
         if lead - excess[runner_up] >= MARGIN:
             return found
         candidates = [found.person]
-        if excess[runner_up] >= 0:
+        if excess[runner_up] >= 0 and self._anchored(embedding, colour, runner_up):
             candidates.append(self.index.owner(runner_up))
         return Match(Reason.AMBIGUOUS, None, found.score, found.threshold, tuple(candidates))
 
@@ -83,19 +92,36 @@ class Matcher:
         if not np.isfinite(embedding).all():
             return Match(Reason.ERROR)
         self.index.refresh()
-        person = self.index.directory.by_id.get(person_id)
-        rows = self.index.rows(person) if person else []
+        rows = self.index.rows_of(person_id)
         if not rows:
             return Match(Reason.UNKNOWN)
-        scores = self.index.scores(embedding)[rows]
-        thresholds = self._levels(colour, self.index.colour[rows], len(rows) * tries)
+        scores = self.index.scores(embedding, not colour, rows)
+        thresholds = self.levels(colour, len(rows) * tries)[rows]
         best = int((scores - thresholds).argmax())
-        return self._judge(rows[best], float(scores[best]), float(thresholds[best]))
+        found = self._judge(
+            embedding, colour, rows[best], float(scores[best]), float(thresholds[best])
+        )
+        # A look-alike who borrows the card passes that threshold, but is more like themselves.
+        for other_id in found.person.look_alikes if found.person else ():
+            other_scores = self.index.scores(embedding, rows=self.index.rows_of(other_id))
+            if other_scores.max(initial=-1) > self.index.scores(embedding, rows=rows).max():
+                return Match(Reason.AMBIGUOUS, None, found.score, found.threshold)
+        return found
 
-    def _judge(self, row: int, score: float, needed: float) -> Match:
+    def _judge(
+        self, embedding: np.ndarray, colour: bool, row: int, score: float, needed: float
+    ) -> Match:
         if needed == np.inf:
             return Match(Reason.UNCALIBRATED, score=score)
-        if not score >= needed:
+        if not (score >= needed and self._anchored(embedding, colour, row)):
             return Match(Reason.UNKNOWN, None, score, needed)
         person = self.index.owner(row)
         return Match(Reason.MATCHED if person.enabled else Reason.DISABLED, person, score, needed)
+
+    def _anchored(self, embedding: np.ndarray, colour: bool, row: int) -> bool:
+        """Night views never carry a match alone: the face must resemble the photo as well."""
+        if colour or not self.index.learnt[row]:
+            return True
+        night = self.impostors.night
+        [photo_score] = self.index.scores(embedding, rows=[row])
+        return night is not None and bool(photo_score >= tail_score(night, _VERIFY_FMR))

@@ -11,7 +11,7 @@ from edge_runtime.gallery.index import Index
 from edge_runtime.gallery.match import Matcher
 from edge_runtime.gallery.reembed import reembed
 from edge_runtime.gallery.site_store import SiteStore
-from edge_runtime.gallery.threshold import calibration_fact, with_calibration
+from edge_runtime.gallery.threshold import Thresholds
 from edge_runtime.inference.backends import open_runner
 
 
@@ -43,9 +43,7 @@ class Recogniser:
         embed_photos = partial(reembed, store.people, self.models)
         index = Index(store.people, manifest.embedding_space, embed_photos)
         index.refresh()
-        calibration = store.database.fact(calibration_fact(manifest))
-        impostors = with_calibration(manifest.impostors, calibration)
-        return Matcher(index, impostors, store.config.access.fpir)
+        return Matcher(index, Thresholds(manifest, store.database, store.config.access.fpir))
 
     @property
     def index(self) -> Index:

@@ -1,0 +1,1 @@
+"""What a door learns of its own site: its error rates, night templates and real pairs."""
