@@ -5,7 +5,7 @@ PINS = requirements/$(shell $(PYTHON) -c "import sys; print('py310' if sys.versi
 INSTALL = $(BIN)/pip install --quiet --constraint $(PINS)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: setup dev demo test test-gpu lint walkthrough soak casia bench
+.PHONY: setup dev demo test test-gpu test-board test-arm lint walkthrough soak casia bench
 
 setup: .venv/.door
 	@$(BIN)/python -m scripts.fetch_test_models
@@ -40,6 +40,14 @@ test-gpu: dev
 	$(INSTALL) --editable '.[cuda]'
 	$(BIN)/pytest --gpu tests/edge_runtime/inference
 	$(BIN)/python -m benchmarks.gpu
+
+# A real kernel and systemd under QEMU, with a virtual camera and keypad.
+test-board: dev
+	$(BIN)/python -m scripts.virtual_board
+
+# The door's side on aarch64 and Python 3.10, under qemu-user.
+test-arm: setup
+	scripts/test_arm.sh
 
 lint: dev
 	$(BIN)/ruff check .

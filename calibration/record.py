@@ -1,6 +1,7 @@
-"""Saves frames of a consenting person, in the layout that training and calibration read."""
+"""Records a consenting person: into the site, encrypted, or as files for other tools to read."""
 
 import io
+import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,11 +10,37 @@ from PIL import Image
 
 from edge_runtime import Site
 from edge_runtime.base.errors import NightgateError
-from edge_runtime.base.files import write_atomically
+from edge_runtime.base.files import write_private
 from edge_runtime.base.names import tidy_name
 from edge_runtime.door.watch import one_face
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.faces.quality import in_colour
+from edge_runtime.gallery.learning.views import DoorViews, View, offer
+
+
+def record_views(site: Site, name: str, source: str | None, duration_sec: float) -> Iterator[View]:
+    """Keeps each view under the person's key. None joins their template."""
+    person = site.people.find(name)
+    if person.profile.learning_consent_date is None:
+        raise NightgateError(
+            f"{person.name} has not agreed to learning. Once they have, record that with "
+            "`nightgate people set NAME --learning-consent-date YYYY-MM-DD`."
+        )
+    site.doors.require_hub()
+    views = DoorViews(site.people)
+    kept = 0
+    for picture, face in one_face(site.store, site.models, source, duration_sec):
+        colour = in_colour(picture, face)
+        embedding = site.models.embed(picture, face, colour)
+        own = site.index.scores(embedding, rows=site.index.rows(person))
+        if not site.matcher.verifies(own.max(initial=-1)):
+            continue
+        offered = offer(person.id, time.time(), site.index.space, picture, face, embedding, colour)
+        if view := views.keep(offered):
+            kept += 1
+            yield view
+    if not kept:
+        raise NightgateError(f"No frame showed exactly one usable face, like {person.name}'s.")
 
 
 def record(
@@ -31,7 +58,7 @@ def record(
         colour = in_colour(picture, face)
         path = out / name / ("vis" if colour else "nir") / f"frame-{take}-{saved:04d}.png"
         Image.fromarray(picture.rgb() if colour else picture.grey).save(png := io.BytesIO(), "PNG")
-        write_atomically(path, png.getvalue(), mode=0o600)
+        write_private(path, png.getvalue())
         saved += 1
         yield path
     if not saved:
@@ -40,7 +67,6 @@ def record(
         picture = read_photo(io.BytesIO(jpeg))
         if any(in_colour(picture, face) for face in site.models.detector.detect(picture)):
             # Named to sort first, since a person's first photo is the one that a gallery takes.
-            write_atomically(
-                path := out / name / "vis" / f"enrolled-{photo[:8]}.jpg", jpeg, mode=0o600
-            )
+            path = out / name / "vis" / f"enrolled-{photo[:8]}.jpg"
+            write_private(path, jpeg)
             yield path

@@ -17,10 +17,11 @@ from edge_runtime.bundle.manifest import Impostors
 from edge_runtime.faces.photos import UnreadableImage, read_photo
 from edge_runtime.faces.quality import flaw, in_colour
 from edge_runtime.gallery.threshold import calibration_fact, tail_score, threshold
+from edge_runtime.store import audit
 
 _FRAMES_A_PERSON = 30
 _MIN_PAIRS = 30
-_MIN_PAIRS_ALONE = 1000  # where the bundle has no statistics to fall back on
+_MIN_PAIRS_ALONE = 190  # those of 20 people, where the bundle has no statistics to fall back on
 _ENOUGH_ERRORS = 3  # a rate is shown by data that would hold this many errors at it
 _OUTGROWN = 0.2
 _ENROLLED_PHOTO = 0.95  # a score this high is of the template's own photo, and no trial
@@ -57,14 +58,17 @@ def fit(
     known: Impostors | None,
     templates: int,
     fpir: float,
+    trials: int | None = None,
 ) -> Fit:
-    comparisons, notes = templates * TRIES, []
+    """`trials` is how many independent ones the pairs are worth, if that is fewer."""
+    comparisons = templates * TRIES
+    notes = []
     needed = math.ceil(_ENOUGH_ERRORS * comparisons / fpir)
     least = _MIN_PAIRS if known else _MIN_PAIRS_ALONE
     if pairs < least:
         notes.append(f"Too little data to fit: {pairs} pairs of people, and it takes {least}.")
         return Fit(spectra, pairs, needed, None, None, None, None, None, notes)
-    mean, std = fit_tail(strangers, pairs)
+    mean, std = fit_tail(strangers, trials or pairs)
     if pairs < needed:
         notes.append(
             f"Too little data to show an FPIR of {fpir:g}: {pairs} pairs of people, and it takes "
@@ -93,12 +97,12 @@ def fit(
     return Fit(spectra, pairs, needed, fitted, now, cost, later, later_cost, notes)
 
 
-def calibrate_thresholds(site: Site, folder: Path, store: bool = True) -> list[Fit]:
+def fit_to_frames(site: Site, folder: Path) -> list[Fit]:
     """`folder` has a subfolder per person, named as enrolled; anyone else in it is a stranger."""
     models, index = site.models, site.index
     if not len(index):
         raise NightgateError("Enrol people first: the frames are scored against their templates.")
-    owners = np.array([index.owner(row).id for row in range(len(index))])
+    owners = np.array([index.owner_id(row) for row in range(len(index))])
     found: dict[str, dict[str, list[tuple[np.ndarray, np.ndarray]]]] = {}  # by spectra, then person
     for name, samples in progress(list(read_people(folder, nir=True).items()), "Scoring"):
         enrolled = index.directory.named(name)
@@ -141,8 +145,12 @@ def calibrate_thresholds(site: Site, folder: Path, store: bool = True) -> list[F
             )
     if not fits:
         raise NightgateError(f"{folder} holds no usable frame of a face.")
-    if store:
-        name = calibration_fact(models.manifest)
-        fitted = {each.spectra: each.impostors.model_dump() for each in fits if each.impostors}
-        site.database.set_fact(name, (site.database.fact(name) or {}) | fitted)
     return fits
+
+
+def store_fits(site: Site, fits: list[Fit]) -> None:
+    name = calibration_fact(site.models.manifest)
+    fitted = {each.spectra: each.impostors.model_dump() for each in fits if each.impostors}
+    with site.database.transaction():
+        site.database.set_fact(name, (site.database.fact(name) or {}) | fitted)
+        audit.record(site.database, site.store.author, "threshold_calibrated", ", ".join(fitted))

@@ -13,47 +13,92 @@ import typer
 from edge_runtime.base.errors import NightgateError
 from nightgate import (
     backup,
+    bundles,
+    cameras,
     commissioning,
     console,
     door,
     evaluating,
     exporting,
     fleet,
+    learning,
     log,
     operating,
     people,
+    screens,
+    service,
     sites,
     training,
 )
+from nightgate.help import CommandGroup
 from nightgate.output import printable
 
+# The modules that each optional extra brings.
 _EXTRAS = {
-    **dict.fromkeys(("torch", "safetensors", "scipy", "tensorboard", "matplotlib"), "train"),
-    **dict.fromkeys(("onnxruntime", "onnxscript"), "export"),
-    **dict.fromkeys(("gpiod", "osdp", "prometheus_client"), "links"),
-    **dict.fromkeys(("fastapi", "uvicorn", "jinja2", "python_multipart"), "console"),
+    "train": ("torch", "safetensors", "scipy", "tensorboard", "matplotlib"),
+    "export": ("onnxruntime", "onnxscript"),
+    "links": ("gpiod", "osdp", "prometheus_client", "serial", "evdev"),
+    "console": ("fastapi", "uvicorn", "jinja2", "python_multipart", "segno"),
 }
 
 app = typer.Typer(
+    cls=CommandGroup,
     help="Night-time door access for near-infrared cameras.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_COMMANDS: list[Callable[..., None]] = [
-    *(sites.init, people.enroll, door.identify, door.run, log.events, log.report, sites.doctor),
-    *(operating.status, operating.unlock, operating.lockdown, operating.reload, console.serve),
-    *(backup.backup, backup.restore, commissioning.record, commissioning.bench),
-    *(training.train, evaluating.evaluate, training.compare, training.translate),
-    *(exporting.export, exporting.deploy, exporting.activate),
-]
-for command in _COMMANDS:
-    app.command()(command)
-app.add_typer(people.app, name="people")
-app.add_typer(console.users, name="users")
-app.add_typer(fleet.app, name="doors")
-app.add_typer(commissioning.calibrate, name="calibrate")
+# By the heading that `--help` puts them under. A group of commands comes with its name.
+_COMMANDS: dict[str, list[Callable[..., None] | tuple[str, typer.Typer]]] = {
+    "Door": [
+        door.run,
+        door.identify,
+        operating.status,
+        operating.unlock,
+        operating.lockdown,
+        operating.reload,
+        ("cameras", cameras.app),
+        ("screens", screens.app),
+        ("calibrate", commissioning.calibrate),
+        commissioning.bench,
+    ],
+    "People": [
+        people.enroll,
+        commissioning.record,
+        ("people", people.app),
+        ("learning", learning.app),
+    ],
+    "Site": [
+        sites.init,
+        sites.doctor,
+        console.serve,
+        log.events,
+        log.report,
+        backup.backup,
+        backup.restore,
+        bundles.activate,
+        ("trial", bundles.trial),
+        ("users", console.users),
+        ("doors", fleet.app),
+        ("service", service.app),
+    ],
+    "Workstation": [
+        training.train,
+        evaluating.evaluate,
+        training.compare,
+        training.translate,
+        exporting.export,
+        exporting.deploy,
+    ],
+}
+for heading, commands in _COMMANDS.items():
+    for command in commands:
+        if isinstance(command, tuple):
+            name, group = command
+            app.add_typer(group, name=name, cls=CommandGroup, rich_help_panel=heading)
+        else:
+            app.command(rich_help_panel=heading)(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -83,7 +128,8 @@ def main() -> None:
     try:
         app(prog_name="nightgate")
     except ModuleNotFoundError as error:
-        extra = _EXTRAS.get((error.name or "").partition(".")[0])
+        missing = (error.name or "").partition(".")[0]
+        extra = next((name for name, modules in _EXTRAS.items() if missing in modules), None)
         if extra is None:
             raise
         sys.exit(f"Error: this needs {error.name}. In a clone, run: pip install '.[{extra}]'")

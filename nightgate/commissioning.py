@@ -17,30 +17,43 @@ Seconds = Annotated[float, typer.Option(min=1, max=600, help="How long to watch.
 
 def record(
     person: Annotated[str, typer.Option(help="Who is before the camera, and has agreed to this.")],
-    out: Annotated[Path, typer.Option(help="The data set's folder.")] = Path("recordings"),
+    out: Annotated[
+        Path | None, typer.Option(help="Write UNENCRYPTED files to this folder instead.")
+    ] = None,
     seconds: Seconds = 10,
     source: SourceOption = None,
     site: SiteOption = HERE,
     as_json: JsonOption = False,
 ) -> None:
-    """Save frames of one person, for training and calibration."""
+    """Keep views of one person in the site, encrypted, for `adapt` to train on."""
     from calibration.record import record as save_frames
+    from calibration.record import record_views
     from edge_runtime import Site
 
     with Site(site) as opened:
-        for file in save_frames(opened, person, out, source, seconds):
-            report(as_json, {"file": file, "person": person}, str(file))
+        if out:
+            for file in save_frames(opened, person, out, source, seconds):
+                report(as_json, {"file": file, "person": person}, str(file))
+            note(f"The files in {out} are not encrypted, and deleting the person leaves them.")
+            return
+        for view in record_views(opened, person, source, seconds):
+            text = f"Kept a {'day' if view.colour else 'night'} view."
+            report(as_json, {"view": view.id, "person": person, "colour": view.colour}, text)
 
 
 @calibrate.command()
 def threshold(
-    frames: Annotated[Path, typer.Argument(help="As `record` saves them: a subfolder per person.")],
+    frames: Annotated[
+        Path | None,
+        typer.Argument(help="A subfolder of frames per person. Default: the enrolled photos."),
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show, and store nothing.")] = False,
     site: SiteOption = HERE,
     as_json: JsonOption = False,
 ) -> None:
-    """Fit strangers' scores to labelled frames, day and night apart."""
-    from calibration.thresholds import calibrate_thresholds
+    """Fit strangers' scores, to the enrolled photos or to labelled frames."""
+    from calibration.photo_thresholds import fit_to_photos
+    from calibration.thresholds import fit_to_frames, store_fits
     from edge_runtime import Site
 
     def cost(level: float | None, rejected: float | None) -> str:
@@ -48,7 +61,9 @@ def threshold(
         return f"{level:.3f}, which refuses {share} of true matches" if level else "unchanged"
 
     with Site(site) as opened:
-        fits = calibrate_thresholds(opened, frames, store=not dry_run)
+        fits = fit_to_frames(opened, frames) if frames else fit_to_photos(opened)
+        if not dry_run:
+            store_fits(opened, fits)
     for fit in fits:
         now, later = (
             cost(fit.threshold, fit.rejected),

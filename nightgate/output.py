@@ -10,9 +10,10 @@ import typer
 
 SiteOption = Annotated[Path, typer.Option("--site", help="The site's folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
-SOURCE_HELP = "A video file, /dev/videoN, rtsp://... or csi://N. Default: site.toml's."
+SOURCE_HELP = "A video file, /dev/videoN, rtsp://..., http://... or csi://N. Default: site.toml's."
 SourceOption = Annotated[str | None, typer.Option(help=SOURCE_HELP)]
 HERE = Path()
+_UNWRAPPED = 10_000
 
 
 def listing_by_default(group: typer.Typer, listing: Callable[[Path, bool], None]) -> None:
@@ -54,11 +55,13 @@ def scores(score: float | None, threshold: float | None) -> str:
 
 
 def show_table(title: str, headings: list[str], rows: list[list[str]]) -> None:
-    lines = [[printable(cell) for cell in line] for line in (headings, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    print(printable(title))
-    for line in lines:
-        print(
-            "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip()
-        )
-    print(flush=True)
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    table = Table(*(Column(x, overflow="fold") for x in headings), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(printable, row))
+    # Cells hold users' text, which must stay text. Only a terminal has an edge to wrap at.
+    width = None if sys.stdout.isatty() else _UNWRAPPED
+    console = Console(markup=False, emoji=False, highlight=False, width=width)
+    console.print(printable(title), table, "", sep="\n")

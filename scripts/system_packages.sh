@@ -4,7 +4,7 @@ set -eu
 
 packages="python3-venv python3-dev gcc pkg-config libgirepository1.0-dev libcairo2-dev
 gir1.2-gst-plugins-base-1.0 gstreamer1.0-plugins-base gstreamer1.0-plugins-good
-gstreamer1.0-plugins-bad gstreamer1.0-libav"
+gstreamer1.0-plugins-bad gstreamer1.0-libav glib-networking linux-libc-dev"
 if [ "${1:-}" = test ]; then
     packages="$packages gstreamer1.0-plugins-ugly gir1.2-gst-rtsp-server-1.0 strace openssh-server
 gstreamer1.0-tools mosquitto chromium"

@@ -55,10 +55,12 @@ class Reason(str, Enum):
     SLOWED = "slowed", "attempts are paused after repeated failures"
 
     # Events that are not attempts
+    UNKNOWN_CARD = "unknown_card", "the card belongs to nobody who is enrolled"
     EXIT_BUTTON = "exit_button", "the exit button was pressed"
     OPERATOR = "operator", "an operator asked for it"
     FORCED = "forced", "the door opened without being unlocked"
     HELD_OPEN = "held_open", "the door has been open too long"
+    LOCK_FAILED = "lock_failed", "the lock or the panel did not confirm an unlock"
 
     # Enrolment
     SEVERAL_FACES = "several_faces", "the photo shows several faces"

@@ -51,3 +51,8 @@ SFACE = Pretrained(
     "face_recognition_sface_2021dec_int8bq.onnx",
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
 )
+AURAFACE = Pretrained(
+    "fal/AuraFace-v1",
+    "glintr100.onnx",
+    "a7933ea5330113b01c9b60351d8f4c33003f145d8470ac5f0e52ee2effe25c60",
+)

@@ -20,7 +20,7 @@ from edge_runtime.gallery.learning.entry_scores import EntryScores, add_entry, s
 from edge_runtime.gallery.learning.night_template import add_to_template, close_to_others, objection
 from edge_runtime.gallery.learning.raising import raise_if_needed
 from edge_runtime.gallery.learning.trial import Answer, candidate_folder
-from edge_runtime.gallery.learning.views import DoorViews, OfferedView, head_jpeg
+from edge_runtime.gallery.learning.views import DoorViews, OfferedView, offer
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.recogniser import Recogniser
 from edge_runtime.gallery.site_store import SiteStore
@@ -108,13 +108,15 @@ class Learner:
     def _keep_view(
         self, person: Person, evidence: Evidence, now: float, joins_template: bool
     ) -> None:
-        offered = OfferedView(
-            person_id=person.id,
-            time=now,
-            colour=evidence.colour,
-            space=self._matcher.index.space,
-            vector=evidence.embedding.astype("<f4").tobytes(),
-            jpeg=head_jpeg(evidence.picture, evidence.face, evidence.colour),
+        space = self._matcher.index.space
+        offered = offer(
+            person.id,
+            now,
+            space,
+            evidence.picture,
+            evidence.face,
+            evidence.embedding,
+            evidence.colour,
         )
         if self._store.database.fact(MEMBER_FACT):
             self._for_hub.append(offered)

@@ -15,7 +15,7 @@ from edge_runtime.bundle.manifest import (
     Licence,
     Manifest,
 )
-from edge_runtime.bundle.pretrained import SFACE, YUNET
+from edge_runtime.bundle.pretrained import AURAFACE, SFACE, YUNET
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.align import TEMPLATE_XY
 from edge_runtime.faces.self_test_vectors import with_self_test
@@ -34,17 +34,19 @@ _INSIGHTFACE_MEAN = _INSIGHTFACE_STD = 127.5
 
 
 def default_bundle(models: Path | None = None, recognizer: Path | None = None) -> Bundle:
-    """`models` is a folder to read in place of the hub. `recognizer` replaces SFace."""
+    """`models` is a folder to read in place of the hub.
+
+    `recognizer` replaces SFace. It is an ONNX file, or the name "auraface".
+    """
     yunet = graphs.simplified(graphs.dequantized(onnx.load_from_string(YUNET.read(models))))
     if recognizer is None:
         encoder = graphs.simplified(graphs.dequantized(onnx.load_from_string(SFACE.read(models))))
         space, impostors = f"sface-{SFACE.sha256[:16]}", _SFACE_IMPOSTORS
         licence = Licence(covers="SFace recogniser", terms="Apache-2.0")
     else:
-        data = recognizer.read_bytes()
+        data, licence = _read_recognizer(recognizer, models)
         encoder = _insightface_encoder(recognizer, data)
         space, impostors = f"custom-{hashlib.sha256(data).hexdigest()[:16]}", ImpostorsBySpectra()
-        licence = Licence(covers=recognizer.name, terms="as its publisher states")
 
     side_px = encoder.graph.input[0].type.tensor_type.shape.dim[3].dim_value
     template = TEMPLATE_XY.tolist()
@@ -64,6 +66,14 @@ def default_bundle(models: Path | None = None, recognizer: Path | None = None) -
             "night_encoder": graphs.with_grey_input(encoder).SerializeToString(),
         },
     )
+
+
+def _read_recognizer(recognizer: Path, models: Path | None) -> tuple[bytes, Licence]:
+    if str(recognizer).lower() == "auraface":
+        return AURAFACE.read(models), Licence(covers="AuraFace recogniser", terms="Apache-2.0")
+    if not recognizer.is_file():
+        raise NightgateError(f'There is no recogniser at {recognizer}. Name a file, or "auraface".')
+    return recognizer.read_bytes(), Licence(covers=recognizer.name, terms="as its publisher states")
 
 
 def _insightface_encoder(path: Path, data: bytes) -> onnx.ModelProto:

@@ -11,6 +11,7 @@ from edge_runtime.settings.links import (
     HomeAssistantConfig,
     MetricsConfig,
     OsdpConfig,
+    ReaderConfig,
     WebhookConfig,
 )
 from edge_runtime.settings.policy import PolicyConfig
@@ -27,6 +28,7 @@ class Config(Section):
     access: AccessConfig = AccessConfig()
     policy: PolicyConfig = PolicyConfig()
     door: DoorConfig = DoorConfig()
+    reader: ReaderConfig = ReaderConfig()
     illuminator: IlluminatorConfig = IlluminatorConfig()
     osdp: OsdpConfig = OsdpConfig()
     webhook: WebhookConfig = WebhookConfig()
@@ -37,8 +39,13 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _one_decider(self) -> "Config":
-        if self.osdp.device and self.door.relay_line >= 0:
-            raise ValueError("with osdp.device the panel opens the door, so unset door.relay_line")
+        if self.osdp.device and self.door.has_lock:
+            raise ValueError(
+                "with osdp.device the panel opens the door, "
+                "so unset door.relay_line and door.unlock_url"
+            )
+        if self.osdp.device and self.osdp.device == self.reader.osdp_device:
+            raise ValueError("osdp.device and reader.osdp_device need a port each")
         lines = [line for key, line in self.door if key.endswith("_line") and line >= 0]
         if len(set(lines)) < len(lines):
             raise ValueError("two of the door's lines have the same number")

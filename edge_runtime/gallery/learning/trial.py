@@ -41,6 +41,15 @@ class TrialSummary:
     different_people: int
     differences: list[Difference]  # the newest
 
+    @property
+    def text(self) -> str:
+        return (
+            f"Attempts scored: {self.attempts}. The two bundles agreed on {self.agreed}. "
+            f"The candidate alone recognised someone in {self.only_candidate}, and the active "
+            f"bundle alone in {self.only_active}. They named different people in "
+            f"{self.different_people}."
+        )
+
 
 def candidate_folder(site: Path) -> Path | None:
     return site / TRIAL if (site / TRIAL).is_dir() else None

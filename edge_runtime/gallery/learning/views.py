@@ -44,11 +44,26 @@ class View:
     vector: np.ndarray
 
 
-def head_jpeg(picture: Picture, face: Face, colour: bool) -> bytes:
+def offer(
+    person_id: str,
+    time: float,
+    space: str,
+    picture: Picture,
+    face: Face,
+    embedding: np.ndarray,
+    colour: bool,
+) -> OfferedView:
     head = aligned(picture, face.landmarks_xy, _SIDE_PX, colour, _HEAD_TEMPLATE_XY)
     jpeg = io.BytesIO()
     Image.fromarray(head).save(jpeg, "JPEG", quality=95)
-    return jpeg.getvalue()
+    return OfferedView(
+        person_id=person_id,
+        time=time,
+        colour=colour,
+        space=space,
+        vector=embedding.astype("<f4").tobytes(),
+        jpeg=jpeg.getvalue(),
+    )
 
 
 class DoorViews:

@@ -1,0 +1,5 @@
+"""The arguments of each command's example in `--help`."""
+
+EXAMPLES = {
+    "init": "~/door",
+}
