@@ -21,17 +21,21 @@ def events(
 ) -> None:
     """Show the event log, oldest first."""
     from edge_runtime import Site
+    from edge_runtime.base.errors import NightgateError
+    from edge_runtime.base.files import private_file
     from edge_runtime.console.reports import csv_text, rows
 
     with Site(site) as opened:
         person_id = opened.people.find(person).id if person else None
         if verify:
-            count = opened.events.verify()
+            count = opened.store.verify()
             show(as_json, {"verified": count}, f"{count} events, unaltered.")
         elif csv:
             chosen = (each for each in opened.events.all() if person_id in (None, each.person_id))
-            with csv.open("x", encoding="utf-8", newline="") as file:
-                file.writelines(csv_text(rows(opened.store, chosen)))
+            if csv.exists():
+                raise NightgateError(f"{csv} exists. Choose another name.")
+            with private_file(csv) as file:
+                file.writelines(map(str.encode, csv_text(rows(opened.store, chosen))))
             show(as_json, {"file": csv}, f"Wrote {csv}.")
         else:
             for row in rows(opened.store, opened.events.newest(limit, person_id)):

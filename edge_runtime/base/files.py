@@ -49,14 +49,12 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = _draft_of(path)
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        with _drafting(draft, mode) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    _sync_folder(path.parent)
+    sync_folder(path.parent)
 
 
 @contextmanager
@@ -67,7 +65,7 @@ def new_folder(path: Path) -> Iterator[Path]:
     try:
         yield draft
         draft.replace(path)
-        _sync_folder(path.parent)
+        sync_folder(path.parent)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
@@ -80,21 +78,29 @@ def filling(folder: Path) -> Iterator[None]:
     """
     if (existed := folder.exists()) and (not folder.is_dir() or any(folder.iterdir())):
         raise NightgateError(f"{folder} is not an empty folder. Choose another.")
-    folder.mkdir(parents=True, exist_ok=True)
+    private_folder(folder)
     try:
         yield
     except BaseException:
         for entry in folder.iterdir():
-            shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+            remove(entry)
         if not existed:
             folder.rmdir()
         raise
 
 
+def remove(path: Path) -> None:
+    """A file, a link or a whole folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
 def point_link(link: Path, target: str) -> None:
     (draft := _draft_of(link)).symlink_to(target)
     draft.replace(link)
-    _sync_folder(link.parent)
+    sync_folder(link.parent)
 
 
 @contextmanager
@@ -120,11 +126,28 @@ def locked_folder(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+@contextmanager
+def _drafting(draft: Path, mode: int) -> Iterator[BinaryIO]:
+    """The file gets its name only when it is whole, so that a kill leaves no part of it behind."""
+    try:
+        descriptor = os.open(draft.parent, os.O_WRONLY | os.O_TMPFILE, mode)
+        named = False
+    except OSError:  # FAT and NFS have no files without names
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        named = True
+    with open(descriptor, "wb") as file:
+        yield file
+        file.flush()
+        os.fsync(descriptor)
+        if not named:  # only with a src_dir_fd does Python call linkat, which follows this link
+            os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor)
+
+
 def _draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

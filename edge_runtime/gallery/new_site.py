@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge_runtime.base import layout
 from edge_runtime.base.errors import NightgateError
-from edge_runtime.base.files import filling, write_atomically
+from edge_runtime.base.files import filling, write_private
 from edge_runtime.base.layout import ACTIVE, CONFIG, DATABASE
 from edge_runtime.settings.file import render_config
 from edge_runtime.settings.schema import Config
@@ -28,6 +28,7 @@ def make_site(folder: Path, config: Config, write_bundle: Callable[[Path], None]
         key = MasterKey.create(key_file)
         with closing(Database(folder / DATABASE, create=True)) as database:
             database.execute("INSERT INTO site VALUES (?, ?)", (site_id, key.check))
+            database.use_key(key.seals, None, new=True)
             EventLog(database, key.events, site_id, config.storage.keep_events).begin()
         # Last, since it marks a site. Private, since a camera's URL holds a password.
-        write_atomically(folder / CONFIG, render_config(config).encode(), mode=0o600)
+        write_private(folder / CONFIG, render_config(config).encode())

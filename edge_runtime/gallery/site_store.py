@@ -2,45 +2,90 @@
 
 import copy
 import getpass
+import logging
+import math
 import os
+import sys
+import time
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from edge_runtime.base.errors import NightgateError
-from edge_runtime.base.layout import CONFIG, DATABASE
+from edge_runtime.base.errors import NightgateError, StorageUnavailable
+from edge_runtime.base.layout import CONFIG, DATABASE, UNFINISHED
 from edge_runtime.gallery.people import People
-from edge_runtime.settings.file import read_config
+from edge_runtime.settings.file import key_files_named, read_config
 from edge_runtime.settings.schema import Config
+from edge_runtime.settings.storage import StorageConfig
 from edge_runtime.store import lease
 from edge_runtime.store.accounts import Accounts
+from edge_runtime.store.checkpoint import Checkpoint
 from edge_runtime.store.clock import Clock
 from edge_runtime.store.database import Database
 from edge_runtime.store.doors import Doors
 from edge_runtime.store.events import EventLog
 from edge_runtime.store.keys import MasterKey, default_key_file
 
+log = logging.getLogger(__name__)
 _DAY_SEC = 86400
+_EXPIRE_EVERY_SEC = 600
 
 
 class SiteStore:
     """It starts no model, so it opens quickly and needs no back end."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, despite_typos: bool = False, restoring: bool = False) -> None:
+        if (folder / UNFINISHED).exists() and not restoring:
+            raise NightgateError(
+                f"{folder} is not a site: its restore did not finish. Run the restore again."
+            )
         if not (folder / CONFIG).is_file():
             raise NightgateError(
                 f"{folder} is not a site: it has no {CONFIG}. "
                 "Name one with --site, or make one with `nightgate init`."
             )
         self.folder = folder
-        self.config = read_config(folder / CONFIG)
-        self.database = Database(folder / DATABASE)
-        [(self.id, key_check)] = self.database.execute("SELECT id, key_check FROM site")
-        self.key_file = key_file_of(folder, self.config, self.id)
-        self.key = MasterKey.load(self.key_file, key_check)
-        self.people = People(self.database, self.key, current_user())
+        self.config_fault: str | None = None
+        try:
+            self.config = read_config(folder / CONFIG)
+        except NightgateError as error:
+            if not despite_typos:
+                raise
+            self.config_fault = str(error)
+            # The real limits are unknown, so nothing may be erased by them.
+            self.config = Config(storage=StorageConfig(keep_events=sys.maxsize))
+        self._expired_sec = -math.inf
+        self.database = Database(folder / DATABASE, migrate=False)
+        try:
+            self._unlock()
+        except BaseException:
+            self.database.close()
+            raise
         self.events = EventLog(
             self.database, self.key.events, self.id, self.config.storage.keep_events
         )
+        if self.database.wipe_owed:
+            self.database.wipe_journal()
+
+    @classmethod
+    def for_revocation(cls, folder: Path) -> "SiteStore":
+        """A revocation or a lockdown needs only the database, so a typo must not hold it up."""
+        store = cls(folder, despite_typos=True)
+        if store.config_fault:
+            log.warning("Warning: %s A door cannot start until that is mended.", store.config_fault)
+        return store
+
+    def _unlock(self) -> None:
+        [(self.id, key_check)] = self.database.execute("SELECT id, key_check FROM site")
+        self.key_file = key_file_of(self.folder, self.config, self.id)
+        for named in key_files_named(self.folder / CONFIG) if self.config_fault else ():
+            with suppress(NightgateError, OSError, ValueError):
+                MasterKey.load(self.path(named), key_check)
+                self.key_file = self.path(named)
+        self.key = MasterKey.load(self.key_file, key_check)
+        self.people = People(self.database, self.key, current_user())
+        checkpoint = Checkpoint(self.key_file, self.id, self.folder)
+        self.database.use_key(self.key.seals, checkpoint, self.people.adopt_released)
 
     @property
     def author(self) -> str:
@@ -61,7 +106,7 @@ class SiteStore:
     @cached_property
     def clock(self) -> Clock:
         last = self.events.own_last()
-        return Clock(last.time if last else 0)
+        return Clock(self.database, last.time if last else 0)
 
     def acting_for(self, author: str) -> "SiteStore":
         """The same open store, with changes recorded as another's. Close the original only."""
@@ -69,10 +114,37 @@ class SiteStore:
         other.people = People(self.database, self.key, author)
         return other
 
+    def moved(self) -> bool:
+        """Whether the folder was renamed or replaced, so that later changes miss this store."""
+        return self.database.moved()
+
+    def verify(self) -> int:
+        """Raises if anything was altered. Returns the number of events."""
+        count = self.events.verify()
+        self.people.verify()
+        return count
+
+    def tend(self) -> None:
+        """Housekeeping, for a running door or hub to call every few seconds."""
+        with suppress(StorageUnavailable):
+            self.clock.remember()
+            if time.monotonic() - self._expired_sec > _EXPIRE_EVERY_SEC:
+                self._expired_sec = time.monotonic()
+                self.expire_events()
+                self.expire_snapshots()
+            if self.database.wipe_owed:
+                self.database.wipe_journal()
+
     def expire_events(self) -> None:
         # Never by a clock in doubt: one that leapt ahead would erase the whole log.
-        if (days := self.config.storage.keep_days) and (now := self.clock.now()):
-            self.events.expire(now - days * _DAY_SEC)
+        days = self.config.storage.keep_days
+        if days and (cutoff := self.clock.surely_before(days * _DAY_SEC)):
+            self.events.expire(cutoff)
+
+    def expire_snapshots(self) -> None:
+        cutoff = self.clock.surely_before(self.config.storage.snapshot_days * _DAY_SEC)
+        if cutoff and not self.config_fault:
+            self.database.execute("DELETE FROM snapshots WHERE time < ?", (cutoff,))
 
     def path(self, setting: str) -> Path:
         """The file that a setting names."""

@@ -39,10 +39,7 @@ def changing(site: Path) -> Iterator[None]:
     """One change at a time. Afterwards only the active and the previous bundle remain."""
     Site(site).close()
     with exclusively(site / RUN / "activate.lock", "Another activation is under way"):
-        if (site / ACTIVE).is_dir() and not (
-            site / ACTIVE
-        ).is_symlink():  # a copy that followed links
-            layout.link(site, ACTIVE, layout.shelve(site, site / ACTIVE))
+        layout.adopt_bundles(site)
         try:
             yield
         finally:
@@ -84,9 +81,8 @@ def switch(site: Path, bundle: Path, owner: str | None = None) -> None:
         with suppress(NotRunning):
             request = {"command": "try", "bundle": str(bundle.resolve())}
             trial.enter_context(asking(site, request, _TRIAL_SEC))
-        if (old := (site / ACTIVE).resolve()) != bundle.resolve():
-            layout.link(site, PREVIOUS, old)
-            layout.link(site, ACTIVE, bundle)
+        if (site / ACTIVE).resolve() != bundle.resolve():
+            layout.switch_to(site, bundle)
         # Last: pinned earlier, a kill could leave an unsigned bundle that opens no door.
         if owner and not layout.pinned_owner(site):
             write_atomically(site / OWNER, f"{owner}\n".encode())

@@ -1,82 +1,131 @@
 """A whole site, master key included, in one file under a passphrase."""
 
+import json
+import logging
 import os
 import shutil
-import sqlite3
-import tempfile
+import time
 import zipfile
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import IO
 
 from edge_runtime.base import layout
-from edge_runtime.base.errors import NightgateError
-from edge_runtime.base.files import filling, replacing
+from edge_runtime.base.errors import NightgateError, StorageUnavailable
+from edge_runtime.base.files import private_file
 from edge_runtime.base.layout import ACTIVE, CONFIG, DATABASE, OWNER
 from edge_runtime.bundle.store import FILES
 from edge_runtime.fleet.recovery import after_restore
-from edge_runtime.gallery.site_store import key_file_of
-from edge_runtime.install.sealed_file import seal, unseal
-from edge_runtime.settings.file import read_config
+from edge_runtime.gallery.site_store import SiteStore, key_file_of
+from edge_runtime.install.sealed_file import sealing, unsealed
+from edge_runtime.install.unfinished import unfinished
+from edge_runtime.settings.file import files_named, read_config, repoint_files
 from edge_runtime.site import Site
+from edge_runtime.store import audit, hold
+from edge_runtime.store.checkpoint import Checkpoint
+from edge_runtime.store.database import Database
+from edge_runtime.store.dump import load_dump, write_dump
 from edge_runtime.store.keys import MasterKey
 
+log = logging.getLogger(__name__)
 MIN_PASSPHRASE = 12
+# Entries of the archive, besides the site's own files under their own names.
 _KEY = "master.key"
+_DUMP = "database.jsonl"
+_CONTENTS = "backup.json"  # when it was made, and which setting names each file from outside
+_OUTSIDE = "restored-files"
 
 
-def back_up(site: Site, file: Path, passphrase: str) -> None:
+def back_up(site: Site | SiteStore, file: Path, passphrase: str) -> None:
     """Safe while the door runs."""
+    store = site.store if isinstance(site, Site) else site
     if len(passphrase) < MIN_PASSPHRASE:
         raise NightgateError(f"A passphrase needs {MIN_PASSPHRASE} characters or more.")
     if file.exists():
         raise NightgateError(f"{file} exists. Choose another name.")
-    with tempfile.TemporaryFile() as packed:
-        _pack(site, packed)
-        packed.seek(0)
-        seal(packed, file, passphrase)
-
-
-def _pack(site: Site, packed: IO[bytes]) -> None:
-    with zipfile.ZipFile(packed, "w") as archive, tempfile.TemporaryDirectory() as folder:
-        site.database.execute("VACUUM INTO ?", (snapshot := os.path.join(folder, DATABASE),))
-        archive.write(snapshot, DATABASE)
-        archive.writestr(_KEY, site.store.key.secret)
-        config, assistant = site.config, site.config.home_assistant
-        secrets = [config.osdp.key_file, config.webhook.secret_file]
-        secrets += [assistant.password_file, assistant.ca_file]
-        for name in {
-            CONFIG,
-            OWNER,
-            *(f"{ACTIVE}/{name}" for name in FILES),
-            *filter(_is_plain, secrets),
-        }:
-            if (site.folder / name).is_file():
-                archive.writestr(name, (site.folder / name).read_bytes())
+    files, outside = _files_of(store)
+    with sealing(file, passphrase) as plain, zipfile.ZipFile(plain, "w") as archive:
+        archive.writestr(_CONTENTS, json.dumps({"time": time.time(), "outside": outside}))
+        archive.writestr(_KEY, store.key.secret)
+        for name, path in files.items():
+            archive.writestr(name, path.read_bytes())
+        with archive.open(_DUMP, "w", force_zip64=True) as dump:
+            write_dump(store.database, dump)
+    with suppress(StorageUnavailable):  # a full disk is a good reason for a backup
+        audit.record(store.database, store.author, "backed_up", "the site")
 
 
 def restore(file: Path, folder: Path, passphrase: str) -> None:
-    """Into a folder that is new or empty."""
-    with tempfile.TemporaryFile() as packed:
-        unseal(file, packed, passphrase)
-        _unpack(packed, folder)
+    """Into a folder that is new or empty, or that an interrupted restore left.
 
-
-def _unpack(packed: IO[bytes], folder: Path) -> None:
-    with filling(folder), zipfile.ZipFile(packed) as archive:
-        for name in archive.namelist():
-            if name != _KEY and _is_plain(name.removeprefix(f"{ACTIVE}/")):
-                with archive.open(name) as source, replacing(folder / name, 0o600) as target:
+    The site admits nobody until it is confirmed.
+    """
+    with unsealed(file, passphrase) as plain, zipfile.ZipFile(plain) as archive:
+        names = [
+            x for x in archive.namelist() if x not in (_KEY, _DUMP, _CONTENTS) and _is_inside(x)
+        ]
+        with unfinished(folder, names) as claim:
+            for name in names:
+                with archive.open(name) as source, private_file(folder / name) as target:
                     shutil.copyfileobj(source, target)
-        layout.link(folder, ACTIVE, layout.shelve(folder, folder / ACTIVE))
-        with closing(sqlite3.connect(folder / DATABASE)) as database:
-            (site_id,) = database.execute("SELECT id FROM site").fetchone()
-        key_file = key_file_of(folder, read_config(folder / CONFIG), site_id)
-        if not key_file.exists():
-            MasterKey.create(key_file, archive.read(_KEY))
-        with Site(folder) as site:
-            after_restore(site.store)
+            layout.adopt_bundles(folder)
+            if _DUMP in archive.namelist():
+                with archive.open(_DUMP) as dump:
+                    load_dump(dump, folder / DATABASE)
+                contents = json.loads(archive.read(_CONTENTS))
+            else:  # format 1, which holds the database's own file
+                made = time.mktime((*archive.getinfo(_KEY).date_time, 0, 0, -1))
+                contents = {"time": made, "outside": {}}
+            _use_outside_files(folder, contents["outside"])
+            _place_key(folder, archive.read(_KEY), claim)
+            with SiteStore(folder, restoring=True) as store, store.database.transaction():
+                hold.after_restore(store.database, contents["time"])
+                after_restore(store)
 
 
-def _is_plain(name: str) -> bool:
-    return Path(name).name == name
+def _files_of(store: SiteStore) -> tuple[dict[str, Path], dict[str, str]]:
+    """Each file by its name in the archive; and, by setting, the names of those from outside."""
+    bundle = (store.folder / ACTIVE).resolve()  # once, in case another is activated meanwhile
+    files = {f"{ACTIVE}/{name}": bundle / name for name in FILES}
+    files |= {name: store.folder / name for name in (CONFIG, OWNER)}
+    outside = {}
+    for number, (setting, is_default) in enumerate(files_named(store.config).items()):
+        path = store.path(setting)
+        if not path.is_file():
+            if not is_default:
+                log.warning("Warning: site.toml names %s, which is not there.", path)
+            continue
+        name = os.path.normpath(os.path.expanduser(setting))
+        if not _is_inside(name):
+            name = outside[setting] = f"{_OUTSIDE}/{number}/{path.name}"
+        files[name] = path
+    return {name: path for name, path in files.items() if path.is_file()}, outside
+
+
+def _use_outside_files(folder: Path, outside: dict[str, str]) -> None:
+    """A file from outside the site is restored inside it, unless it is still where it was."""
+    moved = {}
+    for setting, name in outside.items():
+        original = folder / os.path.expanduser(setting)
+        if os.access(original, os.R_OK) and original.read_bytes() == (folder / name).read_bytes():
+            (folder / name).unlink()
+        else:
+            moved[setting] = name
+            log.info("%s is now %s, and site.toml says so.", setting, folder / name)
+    if moved:
+        repoint_files(folder / CONFIG, moved)
+
+
+def _place_key(folder: Path, secret: bytes, claim: Callable[[Path], None]) -> None:
+    with closing(Database(folder / DATABASE, migrate=False)) as database:
+        [(site_id,)] = database.execute("SELECT id FROM site")
+    key_file = key_file_of(folder, read_config(folder / CONFIG), site_id)
+    if key_file.resolve().is_relative_to(folder.resolve()):
+        claim(key_file.resolve().relative_to(folder.resolve()))
+        claim(Checkpoint(key_file, site_id, folder).path.resolve().relative_to(folder.resolve()))
+    if not key_file.exists():
+        MasterKey.create(key_file, secret)
+
+
+def _is_inside(name: str) -> bool:
+    return not Path(name).is_absolute() and ".." not in Path(name).parts

@@ -4,7 +4,7 @@ import codecs
 import difflib
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,40 @@ def render_config(config: Config) -> str:
             table.add(key, _inline(value))
         document.add(name, table)
     return document.as_string()
+
+
+def files_named(config: Config) -> dict[str, bool]:
+    """The value of each setting that ends in `_file`, and whether it is that setting's default.
+
+    The master key's is left out.
+    """
+    left_out = {"storage": {"key_file"}}
+    chosen = config.model_dump(mode="json", exclude=left_out, exclude_defaults=True)
+    every = config.model_dump(mode="json", exclude=left_out)
+    named = {table[key]: True for table, key in _file_settings(every)}
+    return named | {table[key]: False for table, key in _file_settings(chosen)}
+
+
+def repoint_files(path: Path, moved: Mapping[str, str]) -> None:
+    """Rewrites each setting that names one of these files."""
+    import tomlkit
+
+    document = tomlkit.parse(_text_of(path))
+    for table, key in list(_file_settings(document)):
+        table[key] = moved.get(table[key], table[key])
+    write_private(path, document.as_string().encode())
+
+
+def _file_settings(value: Any) -> Iterator[tuple[Any, str]]:
+    """Each table that names a file, at any depth, with the key."""
+    if isinstance(value, list):
+        for each in value:
+            yield from _file_settings(each)
+    elif isinstance(value, Mapping):
+        for key, each in value.items():
+            if key.endswith("_file") and each and isinstance(each, str):
+                yield value, key
+            yield from _file_settings(each)
 
 
 def key_files_named(path: Path) -> list[str]:

@@ -1,5 +1,7 @@
 """The settings of storage and of a fleet."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from edge_runtime.settings.section import Section
@@ -19,4 +21,15 @@ class StorageConfig(Section):
         default="", description="The master key, if it is not in ~/.config/nightgate/keys."
     )
     keep_events: int = Field(default=1_000_000, ge=1, description="Per door. Older ones go.")
-    keep_days: int = Field(default=0, ge=0, description="So are those past this age. 0: no limit.")
+    keep_days: int = Field(
+        default=0, ge=0, description="Events older than this go too. 0: no limit."
+    )
+    snapshots: Literal["off", "enrolled", "everyone"] = Field(
+        default="off",
+        description='Keep one picture of each attempt: "off", "enrolled" (of recognised people '
+        'only) or "everyone" (of strangers too).',
+    )
+    snapshot_days: int = Field(default=7, ge=1, le=3660, description="How long a picture is kept.")
+    snapshot_megabytes: int = Field(
+        default=200, ge=1, le=100_000, description="When the pictures need more, the oldest go."
+    )

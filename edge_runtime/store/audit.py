@@ -1,8 +1,11 @@
-"""Who changed what, and when."""
+"""Who changed what, and when. `gallery/audit_log.py` searches it."""
 
+import json
 import math
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from edge_runtime.store.database import Database
 
@@ -16,10 +19,31 @@ class Action:
     subject: str | None  # a door or a user; people appear by id alone
 
 
-def record(database: Database, author: str, kind: str, subject: str) -> None:
-    """For anything but a person, whose changes `People` records."""
+def record(
+    database: Database,
+    author: str,
+    kind: str,
+    subject: str,
+    before: Mapping[str, Any] | None = None,
+    after: Mapping[str, Any] | None = None,
+    person_id: str | None = None,
+) -> None:
+    """For anything but a change to a person, which `People` records.
+
+    Of `before` and `after`, the fields that differ are kept. They are not encrypted, so they must
+    hold no name and no secret.
+    """
+    before, after = before or {}, after or {}
+    fields = {
+        name: (before.get(name), after.get(name))
+        for name in {**before, **after}
+        if before.get(name) != after.get(name)
+    }
+    text = json.dumps(fields, default=str, ensure_ascii=False) if fields else None
     database.execute(
-        "INSERT INTO actions VALUES (?, ?, ?, ?)", (time.time(), author, kind, subject)
+        "INSERT INTO actions (time, author, kind, subject, person, fields) "
+        "VALUES (?, ?, ?, ?, ?, ?)",
+        (time.time(), author, kind, subject, person_id, text),
     )
 
 
@@ -27,7 +51,7 @@ def actions(database: Database, limit: int, before: float = math.inf) -> list[Ac
     """Newest first."""
     rows = database.execute(
         "SELECT time, author, kind, person, NULL FROM changes WHERE time < ? UNION ALL "
-        "SELECT time, author, kind, NULL, subject FROM actions WHERE time < ? "
+        "SELECT time, author, kind, person, subject FROM actions WHERE time < ? "
         "ORDER BY time DESC LIMIT ?",
         (before, before, limit),
     )

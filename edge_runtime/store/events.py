@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from edge_runtime.base.errors import NightgateError
+from edge_runtime.store import hold
 from edge_runtime.store.database import Database
 
 Outcome = Literal["grant", "deny", "unlock", "alarm", "lockdown", "reopen"]
@@ -57,14 +58,18 @@ class EventLog:
         with self._database.transaction():
             return self._extend(self._door, [(time.time(), decision, reason, person_id, details)])
 
-    def receive(self, door: str, entries: Sequence[Entry]) -> None:
-        """Another door's events, less any that are here already.
+    def receive(self, door: str, entries: Sequence[Entry], former: Sequence[str] = ()) -> None:
+        """Another door's events, less any that are here already, or under one of its `former` ids.
 
         They are known by their time, since a door restored from a backup uses its numbers again.
         """
-        query = "SELECT 1 FROM events WHERE door = ? AND time = ? AND decision = ? AND reason = ?"
+        doors = (door, *former)
+        query = (
+            f"SELECT 1 FROM events WHERE door IN ({','.join('?' * len(doors))}) "
+            "AND time = ? AND decision = ? AND reason = ?"
+        )
         with self._database.transaction():
-            new = [x for x in entries if not self._database.execute(query, (door, *x[:3]))]
+            new = [x for x in entries if not self._database.execute(query, (*doors, *x[:3]))]
             self._extend(door, new)
 
     def newest(self, limit: int, person_id: str | None = None) -> list[Event]:
@@ -107,7 +112,9 @@ class EventLog:
                 self._store(chain, authentic)
 
     def verify(self) -> int:
-        """Raises if an event was changed, added or removed. Returns how many it checked."""
+        """Raises if an event, the audit log or a rule was altered. Returns the number of events."""
+        if self._database.has_key:
+            hold.verify(self._database)
         with self._database.transaction(write=False):
             named = self._database.execute("SELECT DISTINCT door FROM events")
             return sum(map(self._verify, {*self._doors(), *(door for (door,) in named)}))

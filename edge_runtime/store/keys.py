@@ -8,7 +8,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from edge_runtime.base.errors import NightgateError
-from edge_runtime.base.files import config_folder, write_atomically
+from edge_runtime.base.files import config_folder, write_private
 
 KEY_BYTES = 32
 _NONCE_BYTES = 12
@@ -35,7 +35,9 @@ class Cipher:
 class MasterKey:
     def __init__(self, secret: bytes) -> None:
         self.secret = secret
-        self.check, self.events = self.derived("check"), self.derived("events")
+        self.check = self.derived("check")
+        self.events = self.derived("events")
+        self.seals = self.derived("seals")
         self.people = Cipher(self.derived("people"))
 
     def derived(self, purpose: str) -> bytes:
@@ -44,8 +46,7 @@ class MasterKey:
     @classmethod
     def create(cls, path: Path, secret: bytes | None = None) -> "MasterKey":
         secret = secret or os.urandom(KEY_BYTES)
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomically(path, secret, mode=0o600)
+        write_private(path, secret)
         return cls(secret)
 
     @classmethod

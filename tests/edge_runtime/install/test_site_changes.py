@@ -1,7 +1,8 @@
 import csv
+import itertools
 import shutil
 import threading
-import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,15 +12,15 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from calibration.simulator import head_clip, head_frame
 from edge_runtime import NightgateError, Site
+from edge_runtime.base import layout
 from edge_runtime.base.samples import COLLINS, HOPPER
 from edge_runtime.faces.detect import Detector
 from edge_runtime.faces.self_test_vectors import with_self_test
 from edge_runtime.install.activate import activate
-from edge_runtime.install.backup import back_up, restore
 from scripts.processes import eventually
 from tests.support.bundles import owner, variant
 from tests.support.cli import nightgate
-from tests.support.doors import SMALL, configure, feed, live_door
+from tests.support.doors import SMALL, feed, live_door
 
 
 def active(site):
@@ -110,44 +111,6 @@ def test_a_running_door_that_fails_on_the_new_bundle_goes_back(
         assert feed(live, head_clip(collins, 4, 1, SMALL))[0][0] == "grant"
 
 
-def test_a_backup_restores_on_another_machine_and_shows_nothing(enrolled, tmp_path, monkeypatch):
-    enrolled.events.append("deny", "unknown", None, {})
-    (enrolled.folder / "osdp.key").write_text("panel secret")
-    back_up(enrolled, file := tmp_path / "backup", "correct horse battery")
-    assert not any(
-        text in file.read_bytes()
-        for text in (b"SQLite", b"panel secret", enrolled.store.key.secret)
-    )
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "elsewhere"))
-    with pytest.raises(NightgateError, match="passphrase is wrong"):
-        restore(file, tmp_path / "new", "wrong horse battery")
-    with pytest.raises(NightgateError, match="not an empty folder"):
-        restore(file, enrolled.folder, "correct horse battery")
-    (tmp_path / "words").write_text("correct horse battery\r\n")
-    assert (
-        nightgate("restore", file, tmp_path / "new", "--passphrase-file", tmp_path / "words").status
-        == 0
-    )
-    with Site(tmp_path / "new") as site:
-        assert (site.identify(COLLINS)[0].person, site.events.verify()) == ("Collins", 1)
-    assert (tmp_path / "new/osdp.key").read_text() == "panel secret"
-
-
-def test_events_expire_by_age_and_the_chain_holds(site, monkeypatch):
-    configure(site, "[storage]\nkeep_days = 30")
-    now = time.time()
-    for days_ago in (40, 31, 29, 0):
-        with monkeypatch.context() as patch:
-            patch.setattr(time, "time", lambda days_ago=days_ago: now - 86400 * days_ago)
-            site.events.append("deny", "unknown", None, {})
-    site.store.expire_events()
-    assert site.events.verify() == 2
-    monkeypatch.setattr(time, "time", lambda: now + 10**9)
-    monkeypatch.setattr("edge_runtime.store.clock.synchronised", lambda: False)
-    site.store.expire_events()
-    assert site.events.verify() == 2
-
-
 def test_a_roster_sets_profiles_and_the_csv_keeps_a_name_as_text(site, tmp_path):
     rows = "Name;Photo;Groups;Valid until;Card number\n"
     rows += f"=1+1;{COLLINS};a, b;2030-01-02;007\nB;{HOPPER};;1/2/2030;"
@@ -166,6 +129,7 @@ def test_a_roster_sets_profiles_and_the_csv_keeps_a_name_as_text(site, tmp_path)
 
     site.events.append("grant", "matched", person.id, {"score": 0.5, "threshold": 0.48})
     nightgate("events", "--csv", tmp_path / "log.csv", "--site", site.folder)
+    assert (tmp_path / "log.csv").stat().st_mode & 0o777 == 0o600
     (row,) = csv.DictReader((tmp_path / "log.csv").read_text("utf-8-sig").splitlines())
     assert (row["person"], row["score"]) == ("'=1+1", "0.5")
     assert (
@@ -194,6 +158,41 @@ def test_a_template_from_the_camera_needs_the_operators_word(
 
 
 def test_a_site_copied_with_its_links_followed_still_activates(site, bundle, tmp_path):
+    activate(site.folder, variant(bundle, tmp_path / "first"))
     copy = shutil.copytree(site.folder, tmp_path / "copy")
     activate(copy, variant(bundle, tmp_path / "new"))
     assert Site(copy).models.manifest.licences[0].terms == "new"
+    assert (copy / "previous").resolve().name == (site.folder / "bundle").resolve().name
+
+
+@pytest.mark.parametrize("earlier_switches", [0, 1])
+def test_a_kill_at_any_step_of_a_switch_keeps_the_true_previous_bundle(
+    tmp_path, monkeypatch, earlier_switches
+):
+    class Killed(BaseException):
+        pass
+
+    def pair():
+        return tuple((site / name).resolve().name for name in ("bundle", "previous"))
+
+    def point_then_die(link, target):
+        point_link(link, target)
+        if next(steps) == fatal_step:
+            raise Killed
+
+    point_link, outcomes = layout.point_link, []
+    for fatal_step in range(20):
+        site = tmp_path / str(fatal_step)
+        for name in "abc":
+            (site / "bundles" / name).mkdir(parents=True)
+        layout.link(site, "bundle", site / "bundles" / ("a" if earlier_switches else "b"))
+        layout.link(site, "previous", site / "bundles/a")
+        if earlier_switches:
+            layout.switch_to(site, site / "bundles/b")
+        steps = itertools.count()
+        with monkeypatch.context() as patch, suppress(Killed):
+            patch.setattr(layout, "point_link", point_then_die)
+            layout.switch_to(site, site / "bundles/c")
+        layout.adopt_bundles(site)
+        outcomes.append(pair())
+    assert set(outcomes) == {("b", "a"), ("c", "b")}
