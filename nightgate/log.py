@@ -1,5 +1,6 @@
 """Commands that read the event log."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -57,14 +58,18 @@ def report(
     from edge_runtime import Site
     from edge_runtime.base.reasons import Reason
     from edge_runtime.console.reports import summary
+    from edge_runtime.console.site_report import site_report
 
     with Site(site) as opened:
         reasons, advice = summary(opened.events.newest(limit), opened.people.all())
+        found = site_report(opened.store)
     if as_json:
-        show(True, {"reasons": dict(reasons), "better_photo": advice}, "")
+        show(True, {"reasons": dict(reasons), "better_photo": advice, "site": asdict(found)}, "")
     else:
         counts = [[why, str(count), Reason(why).text] for why, count in reasons.most_common()]
         show_table("Attempts", ["Reason", "Count", "Meaning"], counts)
         show_table(
             "Who may need a better photo", ["Person", "Why"], [list(x) for x in advice.items()]
         )
+        for sentence in found.sentences():
+            show(False, {}, sentence)
