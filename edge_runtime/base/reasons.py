@@ -48,6 +48,8 @@ class Reason(str, Enum):
     LOCKDOWN = "lockdown", "the site is locked down"
     OUT_OF_DATE = "out_of_date", "the door cannot be sure that its list of people is up to date"
     OUT_OF_HOURS = "out_of_hours", "none of the person's groups may enter now"
+    CLOSED_DAY = "closed_day", "the site is closed today, and the person has no holiday hours now"
+    NO_PHOTO = "no_photo", "the person has no photo"
     NOT_VALID = "not_valid", "today is outside the person's dates"
     CLOCK = "clock", "the clock cannot be trusted, and the person's access depends on it"
     NO_CARD = "no_card", "the person has no card number that fits the panel's format"
