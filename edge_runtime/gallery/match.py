@@ -81,7 +81,7 @@ class Matcher:
         if lead - excess[runner_up] >= MARGIN:
             return found
         candidates = [found.person]
-        if excess[runner_up] >= 0 and self._anchored(embedding, colour, runner_up):
+        if excess[runner_up] >= 0 and self.anchored(embedding, colour, runner_up):
             candidates.append(self.index.owner(runner_up))
         return Match(Reason.AMBIGUOUS, None, found.score, found.threshold, tuple(candidates))
 
@@ -113,12 +113,12 @@ class Matcher:
     ) -> Match:
         if needed == np.inf:
             return Match(Reason.UNCALIBRATED, score=score)
-        if not (score >= needed and self._anchored(embedding, colour, row)):
+        if not (score >= needed and self.anchored(embedding, colour, row)):
             return Match(Reason.UNKNOWN, None, score, needed)
         person = self.index.owner(row)
         return Match(Reason.MATCHED if person.enabled else Reason.DISABLED, person, score, needed)
 
-    def _anchored(self, embedding: np.ndarray, colour: bool, row: int) -> bool:
+    def anchored(self, embedding: np.ndarray, colour: bool, row: int) -> bool:
         """Night views never carry a match alone: the face must resemble the photo as well."""
         if colour or not self.index.learnt[row]:
             return True
