@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.data import mark_screen_blind
 from calibration.simulator import FPS, head_clip
 from edge_runtime import Site
 from edge_runtime.base.samples import COLLINS, HOPPER
@@ -61,7 +62,8 @@ def models(bundle):
 @pytest.fixture(scope="session")
 def _empty_site(bundle_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    Site.create(folder, bundle=bundle_folder, backend="openvino").close()
+    with Site.create(folder, bundle=bundle_folder, backend="openvino") as site:
+        mark_screen_blind(site)  # so that a grey clip of a turning head needs no challenge
     return folder
 
 

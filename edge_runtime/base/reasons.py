@@ -38,11 +38,11 @@ class Reason(str, Enum):
     ERROR = "error", "recognition failed"
 
     NO_LIGHT_RESPONSE = "no_light_response", "the face did not answer the light pattern"
-    NEEDS_SECOND_FACTOR = (
-        "needs_second_factor",
-        "in visible light a screen could show this face, so it takes the light response or a "
-        "second factor",
-    )
+    CHALLENGE_FAILED = "challenge_failed", "the head did not follow the prompts"
+    SCREEN_SUSPECTED = "screen_suspected", "the face's surroundings moved like a hand-held screen"
+    TOO_MANY_TRIES = "too_many_tries", "too many challenges or PINs have failed for this person"
+    NEEDS_SECOND_FACTOR = "needs_second_factor", "the card or PIN that was needed was not given"
+    WRONG_PIN = "wrong_pin", "the PIN was wrong"
 
     # Permission
     LOCKDOWN = "lockdown", "the site is locked down"
