@@ -1,4 +1,4 @@
-"""H.264 recordings of a door at simulated night, as an IP camera would send them. Made once."""
+"""H.264 or MJPEG recordings of a door at simulated night, as cameras send them. Made once."""
 
 import subprocess
 from collections.abc import Iterator
@@ -22,17 +22,23 @@ def visitors(count: int) -> list[Path]:
 
 
 def recording(
-    site: Site, size_wh: tuple[int, int], visits: int, empty_share: float, fps: int = FPS
+    site: Site,
+    size_wh: tuple[int, int],
+    visits: int,
+    empty_share: float,
+    fps: int = FPS,
+    mjpeg: bool = False,
 ) -> Path:
     """Each of `visitors` comes once, after a spell of an empty scene with the sensor's noise."""
-    path = CACHE / f"{size_wh[1]}p{fps}-{visits}-{empty_share}.mp4"
+    path = CACHE / f"{size_wh[1]}p{fps}-{visits}-{empty_share}.{'mkv' if mjpeg else 'mp4'}"
     if path.exists():
         return path
     CACHE.mkdir(parents=True, exist_ok=True)
+    h264 = f"x264enc bframes=0 speed-preset=superfast key-int-max={fps} bitrate={4 * size_wh[1]}"
+    packing = "jpegenc ! matroskamux" if mjpeg else f"{h264} ! mp4mux"
     pipeline = (
         f"fdsrc ! rawvideoparse format=gray8 width={size_wh[0]} height={size_wh[1]} "
-        f"framerate={fps}/1 ! videoconvert ! video/x-raw,format=I420 ! x264enc bframes=0 "
-        f"speed-preset=superfast key-int-max={fps} bitrate={4 * size_wh[1]} ! mp4mux ! filesink"
+        f"framerate={fps}/1 ! videoconvert ! video/x-raw,format=I420 ! {packing} ! filesink"
     )
     command = ["gst-launch-1.0", "-q", *pipeline.split(), f"location={path}.part"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:

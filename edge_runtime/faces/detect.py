@@ -19,6 +19,7 @@ from edge_runtime.inference.runner import MAX_SIDE_PX, Runner
 MAX_FACES = 16
 CLOSE_SIDE_PX = 128
 _CLOSE_FACE_PX = 76
+_WINDOW_FACE_PX = 48  # leaves a face room for the longest step that a track allows
 _MAX_SHORT_SIDE_PX = 384  # YuNet misses a face that is much larger than this
 _MIN_LONG_SIDE_PX = 320
 _CANDIDATE_SCORE, _FACE_SCORE = 0.5, 0.7
@@ -48,11 +49,25 @@ class Detector:
 
     def detect(self, picture: Picture, thorough: bool = False) -> list[Face]:
         """Up to `MAX_FACES`, largest first. `thorough` looks harder if it finds none."""
-        short, long = sorted(picture.shape)
-        finest = min(1, MAX_SIDE_PX / long)
-        scale = min(finest, max(0.5, _MIN_LONG_SIDE_PX / long), _MAX_SHORT_SIDE_PX / short)
+        finest = min(1, MAX_SIDE_PX / max(picture.shape))
+        scale = scan_scale(picture)
         faces = self._find(picture, scale)
         return self._find(picture, finest) if thorough and not faces and finest > scale else faces
+
+    def find_near(self, picture: Picture, faces: Sequence[Face]) -> list[Face]:
+        """Like `detect`, but it scans only a small window around each of `faces`."""
+        side, scale = CLOSE_SIDE_PX, scan_scale(picture)
+        zooms = [min(scale, _WINDOW_FACE_PX / face.width_px) for face in faces]
+        shifts = [side / 2 - zoom * face.centre_xy for zoom, face in zip(zooms, faces, strict=True)]
+        windows = [
+            picture.crop_grey(np.column_stack([zoom * np.eye(2), shift]), (side, side))[None, None]
+            for zoom, shift in zip(zooms, shifts, strict=True)
+        ]
+        found = []
+        for output, zoom, shift in zip(self._runner.run_each(windows), zooms, shifts, strict=True):
+            found += _candidates(output, (side, side), zoom, shift)
+        distinct = _distinct(found) if len(found) > 1 else found
+        return self.follow(picture, _largest_first(distinct)[:MAX_FACES])
 
     def follow(self, picture: Picture, faces: Sequence[Face]) -> list[Face]:
         """Those of `faces` that are still about there, by the close look alone."""
@@ -78,9 +93,25 @@ class Detector:
         # The network needs multiples of 32.
         padded = np.zeros(next(fitting, (-height // 32 * -32, -width // 32 * -32)), np.uint8)
         padded[:height, :width] = picture.reduced((width, height))
-        scores, boxes, points = _decode(self._runner.run(padded[None, None]), *padded.shape)
-        kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0, _SAME_FACE_IOU)
-        return [Face(boxes[i] / scale, points[i] / scale, float(scores[i])) for i in kept]
+        return _candidates(self._runner.run(padded[None, None]), padded.shape, scale, np.zeros(2))
+
+
+def scan_scale(picture: Picture) -> float:
+    """How much the first pass reduces a picture."""
+    short, long = sorted(picture.shape)
+    return min(
+        1, MAX_SIDE_PX / long, max(0.5, _MIN_LONG_SIDE_PX / long), _MAX_SHORT_SIDE_PX / short
+    )
+
+
+def _candidates(
+    output: np.ndarray, size_hw: tuple[int, ...], zoom: float, shift_xy: np.ndarray
+) -> list[Face]:
+    """The faces in a scan, which showed the picture's pixel p at zoom * p + shift."""
+    scores, boxes, points = _decode(output, *size_hw)
+    kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0, _SAME_FACE_IOU)
+    boxes[:, :2] -= shift_xy
+    return [Face(boxes[i] / zoom, (points[i] - shift_xy) / zoom, float(scores[i])) for i in kept]
 
 
 def _to_close(face: Face) -> np.ndarray:

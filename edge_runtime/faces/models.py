@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Models:
     def __init__(
         self,
         bundle: Bundle,
-        opener: Callable[[bytes, bool], Runner] = open_runner,
+        opener: Callable[..., Runner] = open_runner,
         consume: bool = False,
     ) -> None:
         """`consume` takes each graph out of `bundle` once it is read, which saves memory."""
@@ -36,9 +37,16 @@ class Models:
                 precision = self.manifest.precision[role]
                 # Rounding barely moves an embedding, but it shifts landmarks and Fourier phases.
                 delicate = role == "detector" or (role == "night_encoder" and self.heavy)
-                runner = opened.enter_context(opener(take(role), not delicate))
                 inputs, outputs = (bundle.self_test[f"{role}_{x}"] for x in ("inputs", "outputs"))
-                self_test(role, runner, inputs, outputs, precision)
+                check = partial(
+                    self_test, role, inputs=inputs, outputs=outputs, precision=precision
+                )
+                graph = take(role)
+                if precision == "int8":
+                    runner = opened.enter_context(opener(graph, not delicate, int8_test=check))
+                else:
+                    runner = opened.enter_context(opener(graph, not delicate))
+                check(runner)
                 return runner
 
             self.detector = Detector(start("detector"))

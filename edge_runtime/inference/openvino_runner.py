@@ -1,6 +1,7 @@
 """The CPU back end."""
 
 import math
+import os
 import sys
 from functools import cache
 from typing import Any
@@ -35,15 +36,32 @@ def _core() -> Any:
     return import_openvino().Core()
 
 
+def _instruction_limit() -> str:
+    return os.environ.get("ONEDNN_MAX_CPU_ISA", "ALL").upper()
+
+
+def _has_bfloat16() -> bool:
+    # OpenVINO still claims BF16 when oneDNN is told to keep below it, and then cannot compile.
+    allowed = any(name in _instruction_limit() for name in ("ALL", "DEFAULT", "BF16", "AMX"))
+    return allowed and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def describe_cpu() -> str:
+    """All that decides how fast a graph runs here."""
+    name = _core().get_property("CPU", "FULL_DEVICE_NAME").strip()
+    kinds = "/".join(_core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"))
+    version = import_openvino().__version__
+    return f"{name}, {kinds}, instructions {_instruction_limit()}, OpenVINO {version}"
+
+
 class OpenVinoRunner(Runner):
     def __init__(self, graph: bytes, threads: int = 0, bfloat16: bool = False) -> None:
         """`threads` 0 uses every core. `bfloat16` multiplies in that type where the CPU has it."""
         super().__init__()
         self._light = len(graph) < _LIGHT_BYTES
-        native = bfloat16 and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self._settings = {
             # Left alone, OpenVINO would lower the precision of any graph, to FP16 on Arm.
-            "INFERENCE_PRECISION_HINT": "bf16" if native else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 and _has_bfloat16() else "f32",
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,

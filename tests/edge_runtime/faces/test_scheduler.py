@@ -33,7 +33,24 @@ def test_an_empty_scene_is_searched_once_a_second_and_a_face_as_it_comes(watch, 
     counts, searches = watch([*noise(40), *head_clip(collins, 4, 1, SMALL), *noise(3)])
     assert counts == [0] * 40 + [1] * 25 + [0] * 3
     assert searches < 15
-    assert watch(head_clip(collins, 4, 1, SMALL), settled=False) == ([1] * 25, 25)
+    assert watch(head_clip(collins, 4, 1, SMALL), settled=False)[0] == [1] * 25
+
+
+def test_in_an_open_attempt_a_window_gives_the_landmarks_of_a_whole_search(models, collins):
+    scheduler = DetectionScheduler(detector := mock.Mock(wraps=models.detector))
+    errors = []
+    for index, grey in enumerate(head_clip(collins, 4, 1)):
+        (face,) = scheduler.faces(Frame(Picture(grey), index, index / FPS, True), settled=False)
+        (searched,) = models.detector.detect(Picture(grey))
+        errors.append(np.abs(face.landmarks_xy - searched.landmarks_xy).mean() / face.width_px)
+    assert np.mean(errors) < 0.015
+    assert detector.detect.call_count <= 5
+
+
+def test_a_face_that_jumps_or_blinks_out_is_found_in_that_frame(watch, collins):
+    face, (empty,) = next(head_clip(collins, 4, 1, SMALL)), noise(1)
+    left, right, none = (np.hstack(x) for x in ((face, empty), (empty, face), (empty, empty)))
+    assert watch([left, right, none, right], settled=False)[0] == [1, 1, 0, 1]
 
 
 def test_a_second_face_is_found_while_the_first_is_followed(watch, collins, hopper):
