@@ -8,6 +8,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from calibration.evaluation.grid import to_image
 from calibration.evaluation.rows import resized
+from edge_runtime.base.files import private_file
 
 _MIN_SIDE_PX, _STRIP_PX = 128, 16
 
@@ -20,6 +21,5 @@ def write_synthesized(face: np.ndarray, path: Path) -> None:
     ImageDraw.Draw(picture).text((3, side_px + 1), "synthesized", "white", font_size=12)
     notes = PngInfo()
     notes.add_text("Description", "Synthesized by Nightgate. Not a photograph.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as file:
+    with private_file(path) as file:
         picture.save(file, "PNG", pnginfo=notes)

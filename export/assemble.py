@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -21,33 +21,36 @@ from export.owner import owner_key
 from export.precision import layers_at_fault
 
 log = logging.getLogger(__name__)
-Wanted = Literal["auto", "student", "full", "none"]
+TranslatorChoice = Literal["auto", "student", "full", "none"]
 
 
 @dataclass(frozen=True)
-class Order:
+class ExportOptions:
     out: Path
     precision: Precision = "fp32"
-    translator: Wanted = "auto"
+    translator: TranslatorChoice = "auto"
     calibration: Path | None = None
     check: Path | None = None
 
     def __post_init__(self) -> None:
+        for given, kind in ((self.precision, Precision), (self.translator, TranslatorChoice)):
+            if given not in get_args(kind):
+                raise NightgateError(f"{given!r} is not one of {', '.join(get_args(kind))}.")
         if self.out.exists():
             raise NightgateError(f"{self.out} exists. Choose a new --out.")
 
 
-def export_bundle(base: Bundle, order: Order) -> dict[str, Any]:
+def export_bundle(base: Bundle, options: ExportOptions) -> dict[str, Any]:
     """Lowers and signs a bundle as it is, with or without a translator."""
-    if order.translator != "auto" and (order.translator != "none" or base.manifest.translator):
+    if options.translator != "auto" and (options.translator != "none" or base.manifest.translator):
         raise NightgateError("To choose a translator, export a training run.")
-    if order.precision == "int8" and not order.calibration:
+    if options.precision == "int8" and not options.calibration:
         raise NightgateError("INT8 needs --calibration: frames or video from the door's camera.")
-    evidence = gather(models := Models(base), order.calibration, order.check, None)
-    return _finish(models, base, order, evidence, "The bundle's own.", None)
+    evidence = gather(models := Models(base), options.calibration, options.check, None)
+    return _finish(models, base, options, evidence, "The bundle's own.", None)
 
 
-def export_run(path: Path, order: Order) -> dict[str, Any]:
+def export_run(path: Path, options: ExportOptions) -> dict[str, Any]:
     from export.from_torch import embedding_in_torch  # these three need torch
     from export.translator import choose, with_translator
     from train.run import Run
@@ -56,26 +59,26 @@ def export_run(path: Path, order: Order) -> dict[str, Any]:
     checkpoint = path if path.is_file() else None
     base = Bundle.load(run.bundle_folder)
     dataset = run.data.read() if Path(run.data.root).is_dir() else None
-    if dataset is None and (order.translator == "auto" or not order.calibration):
+    if dataset is None and (options.translator == "auto" or not options.calibration):
         raise NightgateError(
             f"The run's data is no longer at {run.data.root}. "
             "Put it back, or name both a --translator and --calibration frames."
         )
     fold = dataset.fold(run.fold) if dataset else None
-    choice = choose(run, order.translator, fold.validation if fold else None, checkpoint)
+    choice = choose(run, options.translator, fold.validation if fold else None, checkpoint)
     reference, in_torch = base, None
     if choice.stage:
         network = run.network(choice.stage, checkpoint)
         reference = with_translator(base, run, choice.stage, network)
         in_torch = embedding_in_torch(network, base.graphs["photo_encoder"])
-    evidence = gather(models := Models(base), order.calibration, order.check, fold)
-    return _finish(models, reference, order, evidence, choice.why, in_torch)
+    evidence = gather(models := Models(base), options.calibration, options.check, fold)
+    return _finish(models, reference, options, evidence, choice.why, in_torch)
 
 
 def _finish(
     base: Models,
     reference: Bundle,
-    order: Order,
+    options: ExportOptions,
     evidence: Evidence,
     why: str,
     in_torch: Callable[[np.ndarray], np.ndarray] | None,
@@ -84,14 +87,14 @@ def _finish(
     if set(reference.manifest.precision.values()) != {"fp32"}:
         raise NightgateError("This bundle is not FP32. Export from the one that it was made from.")
     gate = Gate(Models(reference), evidence.check)
-    bundle, lowered = lower(reference, order.precision, evidence.calibration)
+    bundle, lowered = lower(reference, options.precision, evidence.calibration)
     candidate = Models(bundle)
     checks = ([gate.against_torch(in_torch)] if in_torch else []) + gate.checks(candidate)
     if failed := [check for check in checks if not check.passed]:
         raise NightgateError(_failure(failed, reference, bundle, gate))
 
     results = {
-        "precision": order.precision,
+        "precision": options.precision,
         "translator": bundle.manifest.translator and bundle.manifest.translator.method,
         "why": why,
         "night": evidence.night,
@@ -102,7 +105,7 @@ def _finish(
     impostors = _impostors(base, candidate, gate, evidence)
     manifest = bundle.manifest.model_copy(update={"impostors": impostors, "accuracy_gate": results})
     key = owner_key()
-    replace(bundle, manifest=manifest).save(order.out, lambda text: sign(key, text))
+    replace(bundle, manifest=manifest).save(options.out, lambda text: sign(key, text))
     return results
 
 

@@ -17,7 +17,7 @@ from calibration.evaluation.report import write_report
 from calibration.evaluation.rows import PLAIN, Embedder, fused_name
 from calibration.evaluation.subject import Subject
 from calibration.evaluation.tables import Table
-from edge_runtime.base.files import write_atomically
+from edge_runtime.base.files import write_private
 from edge_runtime.bundle.graphs import multiply_adds
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.models import Models
@@ -52,7 +52,7 @@ def compare(
     table = "One embedding at the door, on this CPU", ["", "GMAC", "Milliseconds"], rows
     write_report(evaluation, out, [advice], [table])
     summary = evaluation.summary() | {"costs": costs, "recommendation": advice}
-    write_atomically(out / "results.json", json.dumps(summary, indent=1).encode())
+    write_private(out / "results.json", json.dumps(summary, indent=1).encode())
     return summary, table, advice
 
 

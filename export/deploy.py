@@ -21,7 +21,8 @@ from export.owner import owner_key
 
 _HOME = "nightgate"  # in the remote user's
 _OLDEST_L4T = (36, 4)  # JetPack 6.1, the first with TensorRT 10
-_RELEASE_BYTES, _WORKING_BYTES = 1_000_000_000, 300_000_000
+_RELEASE_BYTES = 1_000_000_000
+_WORKING_BYTES = 300_000_000
 _SSH_OPTIONS = (
     "BatchMode=yes",
     "StrictHostKeyChecking=yes",
@@ -53,20 +54,29 @@ class Host:
 
     def run(self, script: str, stdin: bytes = b"") -> str:
         """The script's last line of output."""
+        return _last_line(self.output(script, stdin))
+
+    def output(self, script: str, stdin: bytes = b"") -> bytes:
+        """All that the script writes to stdout."""
         options = [word for option in _SSH_OPTIONS for word in ("-o", option)]
-        options += ["-F", str(self.ssh_config)] if self.ssh_config else []
+        if self.ssh_config:
+            options += ["-F", str(self.ssh_config)]
         command = ["ssh", *options, "--", self.address, f"sh -ec {shlex.quote(script)}"]
         done = subprocess.run(command, input=stdin, capture_output=True)
-        out, err = (
-            x.decode(errors="replace").strip().rpartition("\n")[2]
-            for x in (done.stdout, done.stderr)
-        )
         if done.returncode:
-            hint = " Log in once with ssh to check its key." if "Host key" in err else ""
-            raise NightgateError(
-                f"{self.address}: {err.removeprefix('Error: ') or 'the connection was cut.'}{hint}"
-            )
-        return out
+            cause = _last_line(done.stderr).removeprefix("Error: ") or "the connection was cut."
+            hint = " Log in once with ssh to check its key." if "Host key" in cause else ""
+            raise NightgateError(f"{self.address}: {cause}{hint}")
+        return done.stdout
+
+
+def _last_line(output: bytes) -> str:
+    return output.decode(errors="replace").strip().rpartition("\n")[2]
+
+
+def door_command(*words: str) -> str:
+    """A script that runs `nightgate WORDS` on a deployed door's site."""
+    return f"cd ~/{_HOME}; current/bin/python -m nightgate {shlex.join(words)} --site site"
 
 
 class Deployment:
@@ -80,7 +90,8 @@ class Deployment:
                 f"{bundle} is not signed with your key. Make it with `nightgate export`."
             )
         self._bundle = _tar({name: bundle / name for name in FILES})
-        self._settings, self._offline = settings, wheels is not None
+        self._settings = settings
+        self._offline = wheels is not None
         self._wheels = sorted((wheels or _own_wheel(scratch)).glob("*.whl"))
         ours = [wheel for wheel in self._wheels if wheel.name.startswith("nightgate-")]
         if len(ours) != 1:
@@ -99,11 +110,13 @@ class Deployment:
 
     def to(self, host: Host, dry_run: bool = False) -> dict[str, Any]:
         facts = json.loads(host.run(f"python3 -c {shlex.quote(_PROBE)}"))
-        installed, settings = self.release in facts["releases"], self.settings_for(host)
+        installed = self.release in facts["releases"]
+        settings = self.settings_for(host)
         # A bundle is on the disk up to three times over as it arrives, and then come its engines.
-        check_host(
-            host, facts, 4 * len(self._bundle) + _WORKING_BYTES + _RELEASE_BYTES * (not installed)
-        )
+        needed_bytes = 4 * len(self._bundle) + _WORKING_BYTES
+        if not installed:
+            needed_bytes += _RELEASE_BYTES
+        check_host(host, facts, needed_bytes)
         if not (facts["site"] or settings):
             raise NightgateError(f"{host.address} has no site yet. Give its site.toml as --config.")
         result = {"host": host.address, "release": self.release, "installs": not installed}
@@ -127,33 +140,37 @@ class Deployment:
 
     def _install(self, host: Host, release: str, jetson: bool) -> None:
         """Beside the release that is running."""
-        wheel = shlex.quote(f"{release}/wheels/{self._wheel.name}[links,console{',cuda' * jetson}]")
+        extras = "links,console,cuda" if jetson else "links,console"
+        wheel = shlex.quote(f"{release}/wheels/{self._wheel.name}[{extras}]")
+        index = "--no-index" if self._offline else ""
         script = f"""cd; rm -rf {release}; mkdir -p {release}/wheels; tar -xf - -C {release}/wheels
             python3 -m venv --system-site-packages {release}
             export PATH=$PATH:/usr/local/cuda/bin
             {release}/bin/pip install --quiet --disable-pip-version-check \
-                {"--no-index" * self._offline} --find-links {release}/wheels {wheel}
+                {index} --find-links {release}/wheels {wheel}
             rm -r {release}/wheels; touch {release}/ready"""
         host.run(script, _tar({wheel.name: wheel for wheel in self._wheels}))
 
 
 def roll_back(host: Host) -> dict[str, Any]:
-    script = f"cd ~/{_HOME}; current/bin/python -m nightgate activate --rollback --site site --json"
+    script = door_command("activate", "--rollback", "--json")
     return {"host": host.address} | json.loads(host.run(script)) | {"status": "rolled back"}
 
 
 def check_host(host: Host, facts: Mapping[str, Any], needed_bytes: int) -> None:
     l4t = re.search(r"R(\d+).*?REVISION: (\d+)", facts["tegra"] or "")
-    faults = {
-        "log in as an unprivileged user, not root": facts["uid"] == 0,
-        "it needs JetPack 6.1 or later": facts["tegra"]
-        and (not l4t or (int(l4t[1]), int(l4t[2])) < _OLDEST_L4T),
-        "it needs Python 3.10 or later": facts["python"] < [3, 10],
-        f"it has {facts['free'] // 10**6} MB free, and needs {needed_bytes // 10**6}": facts["free"]
-        < needed_bytes,
-    }
-    for fault in filter(faults.get, faults):
-        raise NightgateError(f"{host.address}: {fault}.")
+    l4t_is_recent = l4t and (int(l4t[1]), int(l4t[2])) >= _OLDEST_L4T
+    if facts["uid"] == 0:
+        fault = "log in as an unprivileged user, not root"
+    elif facts["tegra"] and not l4t_is_recent:
+        fault = "it needs JetPack 6.1 or later"
+    elif facts["python"] < [3, 10]:
+        fault = "it needs Python 3.10 or later"
+    elif facts["free"] < needed_bytes:
+        fault = f"it has {facts['free'] // 10**6} MB free, and needs {needed_bytes // 10**6}"
+    else:
+        return
+    raise NightgateError(f"{host.address}: {fault}.")
 
 
 def _own_wheel(folder: Path) -> Path:

@@ -8,7 +8,8 @@ from torch import nn
 
 from calibration.datasets.protocol import Trial, people_of
 from calibration.evaluation.rows import PLAIN, fused_name
-from calibration.metrics import FPIR, Scores, fnir_change
+from calibration.evaluation.subject import Subject
+from calibration.metrics import ERRORS_TO_SHOW_A_RATE, FPIR, Scores, fnir_change
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.bundle.graphs import multiply_adds
 from edge_runtime.bundle.manifest import Licence, Translator
@@ -20,7 +21,7 @@ from export.tuned import tuned_graph
 from train.methods.encoder import NightEncoder
 from train.run import Run
 
-MIN_PEOPLE = 5  # resampling fewer gives an interval that means nothing
+MIN_PEOPLE = 6  # five who all gain would do so by chance once in 32 times
 
 
 @dataclass(frozen=True)
@@ -44,19 +45,62 @@ def choose(run: Run, wanted: str, validation: Trial | None, checkpoint: Path | N
     return best_of(subject.scores(validation), rows | {stage: stage for stage in subject.encoders})
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """One way of embedding against another, on the same people."""
+
+    people: int
+    fpir: float
+    fnir_before: float
+    fnir_after: float
+    change: tuple[float, float]  # the paired 95% interval
+
+    @classmethod
+    def of(cls, before: Scores, after: Scores) -> "Verdict":
+        # With few probes, the strictest rate that they can show.
+        fpir = min(max(FPIR, ERRORS_TO_SHOW_A_RATE / max(before.searches, 1)), 0.5)
+        return cls(
+            people=before.people,
+            fpir=fpir,
+            fnir_before=before.rates(fpir)["fnir"],
+            fnir_after=after.rates(fpir)["fnir"],
+            change=fnir_change(before, after, fpir),
+        )
+
+    @property
+    def won(self) -> bool:
+        return self.people >= MIN_PEOPLE and self.change[1] < 0
+
+    @property
+    def text(self) -> str:
+        low, high = self.change
+        return (
+            f"takes FNIR at FPIR {100 * self.fpir:.2g}% from {self.fnir_before:.1%} to "
+            f"{self.fnir_after:.1%} (95% interval of the change {100 * low:+.1f} to "
+            f"{100 * high:+.1f} points)"
+        )
+
+
 def best_of(scores: dict[str, Scores], rows: dict[str, str]) -> Choice:
     """The first candidate that surely lowers FNIR. `rows` gives each one's row, cheapest first."""
-    findings, before = [], scores[PLAIN].rates()["fnir"]
+    findings = []
     for stage, row in rows.items():
-        low, high = fnir_change(scores[PLAIN], scores[row])
-        findings.append(
-            f'On real validation people, "{row}" takes FNIR at FPIR {FPIR:.0%} from {before:.1%} '
-            f"to {scores[row].rates()['fnir']:.1%} (95% interval of the change "
-            f"{100 * low:+.1f} to {100 * high:+.1f} points)."
-        )
-        if high < 0:
+        verdict = Verdict.of(scores[PLAIN], scores[row])
+        findings.append(f'On real validation people, "{row}" {verdict.text}.')
+        if verdict.won:
             return Choice(stage, findings[-1])
     return Choice(None, " ".join([*findings, "No gain is certain."]))
+
+
+def against_bundle(run: Run, bundle: Bundle, trial: Trial, stage: str = "full") -> Verdict:
+    """A run's network against the night encoder that `bundle` has now, tuned or not."""
+    in_use = Subject.of_bundle(bundle)
+    candidate = run.subject()
+    if bundle.manifest.embedding_space != candidate.embedder.models.manifest.embedding_space:
+        raise NightgateError(f"{run.folder} was trained for another recogniser.")
+    assert in_use.door_row
+    row = fused_name(stage) if run.draws else stage
+    return Verdict.of(in_use.scores(trial)[in_use.door_row], candidate.scores(trial)[row])
 
 
 def with_translator(base: Bundle, run: Run, stage: str, network: nn.Module) -> Bundle:

@@ -1,13 +1,12 @@
-"""The options that describe a data set and a bundle, which several commands share."""
+"""The options that describe a data set, which several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 if TYPE_CHECKING:
     from calibration.datasets.spec import DataSpec
-    from edge_runtime.bundle.store import Bundle
 
 Layout = Annotated[str, typer.Option(help="auto, plain, casia, oulu, buaa or lamp.")]
 Lists = Annotated[Path | None, typer.Option(help="The folder of a published set's protocol lists.")]
@@ -30,23 +29,18 @@ def data_spec(
 ) -> "DataSpec":
     from calibration.datasets.spec import DataSpec
 
-    lists_folder = str(lists.resolve()) if lists else ""
-    return DataSpec(str(root.resolve()), layout, lists_folder, split, exclude, seeds)
+    return DataSpec(str(root), layout, str(lists or ""), split, exclude, seeds)
 
 
-def fold_numbers(text: str, available: list[int]) -> list[int]:
-    if text != "all" and not text.isdecimal():
+def parse_fold(text: str) -> int | Literal["all"]:
+    if text == "all":
+        return "all"
+    if not text.isdecimal():
         raise typer.BadParameter("--fold takes a number, or all.")
-    return available if text == "all" else [int(text)]
+    return int(text)
 
 
-def bundle_at(path: Path) -> "Bundle":
-    """A bundle's own folder, or a site or a run that holds one."""
-    from edge_runtime.bundle.store import Bundle
-
-    return Bundle.load(path / "bundle" if (path / "bundle").is_dir() else path)
-
-
-def is_run(path: Path) -> bool:
-    """A run's folder, or a checkpoint. Telling costs no import of torch."""
-    return (path / "run.json").exists() or path.suffix == ".safetensors"
+def parse_settings(changes: list[str] | None) -> dict[str, str]:
+    """Of `--set KEY=VALUE` options."""
+    parts = (change.partition("=") for change in changes or ())
+    return {key.strip(): value.strip() for key, _, value in parts}

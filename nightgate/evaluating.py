@@ -5,17 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nightgate.data_options import (
-    Exclude,
-    Layout,
-    Lists,
-    Seeds,
-    Split,
-    bundle_at,
-    data_spec,
-    fold_numbers,
-    is_run,
-)
+from nightgate.data_options import Exclude, Layout, Lists, Seeds, Split, data_spec, parse_fold
 from nightgate.output import JsonOption, note, report, show_table
 
 
@@ -44,40 +34,21 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Measure no translation, translation and their fusion on unseen people."""
-    from calibration.evaluation.evaluate import Evaluation
-    from calibration.evaluation.groups import Groups
-    from calibration.evaluation.report import write_report
-    from calibration.evaluation.subject import Subject
     from calibration.evaluation.tables import caveats, tables
+    from train import api
 
-    paths = [model] if is_run(model) else sorted(filter(is_run, model.glob("fold*")))
-    runs = {}
-    if paths:
-        from train.run import Run
-
-        runs = {run.fold: run for run in map(Run.load, paths)}
-    elif data is None:
+    if data is None and not any(map(api.is_run, (model, *model.glob("fold*")))):
         raise typer.BadParameter("A bundle needs DATA to be measured on.")
-    first = runs[min(runs)] if runs else None
-    spec = data_spec(data, layout, lists, split, exclude, seeds) if data else first and first.data
-    assert spec
-    dataset = spec.read()
-    own = runs and not fold and (len(runs) > 1 or spec.root == runs[min(runs)].data.root)
-    numbers = sorted(runs) if own else fold_numbers(fold or "all", sorted(dataset.folds))
-
-    evaluation = Evaluation(
-        dataset, fpir, Groups(groups, dataset.root) if groups else None, strangers
+    summary = api.evaluate(
+        model,
+        data_spec(data, layout, lists, split, exclude, seeds) if data else None,
+        out,
+        fold=parse_fold(fold) if fold else None,
+        fpir=fpir,
+        groups=groups,
+        strangers=strangers,
     )
-    shared = (
-        first.subject(model if model.is_file() else None)
-        if first
-        else Subject.of_bundle(bundle_at(model))
-    )
-    for number in numbers:
-        run = runs.get(number, first)
-        evaluation.add(dataset.fold(number), run.subject() if run and run is not first else shared)
-
-    page, summary = write_report(evaluation, out), evaluation.summary()
+    page = out / "report.html"
     if as_json:
         for name, row in summary["rows"].items():
             fields = {"row": name, "night": summary["night"], **row["mean"], "std": row["std"]}

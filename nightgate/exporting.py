@@ -1,14 +1,12 @@
 """Commands that make a bundle and take it to doors."""
 
-import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from nightgate.data_options import bundle_at, is_run
-from nightgate.output import HERE, JsonOption, SiteOption, report, show_table
+from nightgate.output import JsonOption, report, show_table
 
 
 def export(
@@ -28,11 +26,15 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Make a signed bundle, if it passes the accuracy gate."""
-    from export.assemble import Order, export_bundle, export_run
+    from export import api
 
-    order = Order(out, precision, translator, calibration, check)
-    results = (
-        export_run(source, order) if is_run(source) else export_bundle(bundle_at(source), order)
+    results = api.export(
+        source,
+        out,
+        translator=translator,
+        precision=precision,
+        calibration=calibration,
+        check=check,
     )
     if not as_json:
         rows = [[c["name"], f"{c['value']:.4g}", f"{c['limit']:g}"] for c in results["checks"]]
@@ -71,29 +73,3 @@ def deploy(
         for door in doors:
             result = deployment.to(door, dry_run) if deployment else roll_back(door)
             report(as_json, result, f"{door.address}: {result['status']}")
-
-
-def activate(
-    bundle: Annotated[
-        str | None, typer.Argument(help="A bundle's folder, or - for a tar of it on stdin.")
-    ] = None,
-    rollback: Annotated[bool, typer.Option("--rollback", help="Go back one bundle.")] = False,
-    owner: Annotated[str | None, typer.Option(help="Pin this public key, if none is.")] = None,
-    service: Annotated[bool, typer.Option("--service", hidden=True)] = False,  # deploy's own
-    config: Annotated[Path | None, typer.Option(hidden=True)] = None,
-    site: SiteOption = HERE,
-    as_json: JsonOption = False,
-) -> None:
-    """Switch this site to another bundle, without stopping its door."""
-    if rollback == bool(bundle):
-        raise typer.BadParameter("Give a BUNDLE, or --rollback.")
-    from edge_runtime.install.activate import activate as switch_to
-    from edge_runtime.install.service import deploy_here
-
-    if service and owner:
-        active = deploy_here(site, sys.stdin.buffer, owner, config)
-    else:
-        active = switch_to(
-            site, sys.stdin.buffer if bundle == "-" else Path(bundle) if bundle else None, owner
-        )
-    report(as_json, {"bundle": active.name}, f"The bundle {active.name} is active.")

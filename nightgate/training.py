@@ -15,17 +15,19 @@ from nightgate.data_options import (
     Seeds,
     Size,
     Split,
-    bundle_at,
     data_spec,
-    fold_numbers,
-    is_run,
+    parse_fold,
+    parse_settings,
 )
 from nightgate.output import JsonOption, note, report, show_table
 
 
 def train(
     data: Data,
-    out: Annotated[Path, typer.Option(help="The run's folder. The same command resumes it.")],
+    out: Annotated[
+        Path,
+        typer.Option(help="The run's folder. Repeat the command to resume; raise kimg to go on."),
+    ],
     preset: Annotated[
         str, typer.Option(help="csgan, cfc, encoder, pix2pix, cyclegan, and more: see the manual.")
     ] = "csgan",
@@ -57,23 +59,32 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a translator and a student of it for the door, or a night encoder."""
-    from edge_runtime.faces.default_bundle import default_bundle
-    from train.presets import resolve
-    from train.stages import Plan, train_fold
-    from train.team import join_team
+    from train import api
+    from train.processes import process_group
 
     spec = data_spec(data, layout, lists, split, exclude, seeds)
-    plan = Plan(
-        preset, resolve(preset, size, changes or ()), spec, licence, init, vgg, teacher, nir
-    )
-    dataset = spec.read()
-    numbers = fold_numbers(fold, sorted(dataset.folds))
-    base = bundle_at(bundle) if bundle else default_bundle()
-    with join_team() as team:
-        for number in numbers:
-            folder = out / f"fold{number}" if fold == "all" else out
-            run = train_fold(plan, dataset, number, base, folder, team)
-            if team.leads:
+    wanted = parse_fold(fold)
+    if wanted == "all":
+        folders = {number: out / f"fold{number}" for number in sorted(spec.read().folds)}
+    else:
+        folders = {wanted: out}
+    with process_group() as group:
+        for number, folder in folders.items():
+            run = api.train(
+                spec,
+                folder,
+                preset=preset,
+                size=size,
+                settings=parse_settings(changes),
+                fold=number,
+                bundle=bundle,
+                licence=licence,
+                init=init,
+                teacher=teacher,
+                nir=nir,
+                vgg=vgg,
+            )
+            if group.is_leader:
                 fields = {"run": folder, "fold": number, "simulated": run.simulated}
                 night = " on simulated night" if run.simulated else ""
                 report(as_json, fields, f"Trained {folder}{night}.")
@@ -88,41 +99,18 @@ def translate(
     as_json: JsonOption = False,
 ) -> None:
     """Draw each image's face in the other spectrum."""
-    from calibration.datasets.protocol import Sample
-    from calibration.evaluation.subject import Subject
-    from calibration.translate import write_synthesized
-    from edge_runtime import NightgateError
-    from edge_runtime.faces.photos import files_under
+    from train import api
 
-    if to == "nir" and (student or not is_run(model)):
+    if to == "nir" and (student or not api.is_run(model)):
         raise typer.BadParameter("Only a run's full translator draws NIR.")
-    if is_run(model):
-        from train.run import Run, on_arrays
 
-        run, checkpoint = Run.load(model), model if model.is_file() else None
-        stage = checkpoint.parent.name if checkpoint else "student" if student else "full"
-        if not run.draws:
-            raise NightgateError("A night encoder draws no image.")
-        crops = run.subject(checkpoint).embedder.crops
-        draw = on_arrays(run.network(stage, checkpoint), reverse=to == "nir")
-    else:
-        subject = Subject.of_bundle(bundle_at(model))
-        if not subject.translators:
-            raise NightgateError(f"The bundle {model} has no translator.")
-        crops, (draw,) = subject.embedder.crops, subject.translators.values()
+    def show(result: api.Translation) -> None:
+        fields = vars(result) | {"synthesized": result.output is not None}
+        report(as_json, fields, f"{result.file}: {result.reason or result.output}")
 
-    failed = False
-    for root, file in [(path, file) for path in images for file in files_under(path)]:
-        sample = Sample(file, "", nir=to == "vis")
-        target = out / f"{file.relative_to(root.parent)}.{to}.png"
-        face = crops.get(sample)
-        fault = crops.faults.get(sample) or (f"{target} exists" if target.exists() else None)
-        if face and not fault:
-            write_synthesized(draw(face.pixels[None])[0], target)
-        fields = {"file": file, "output": None if fault else target, "reason": fault}
-        report(as_json, fields | {"synthesized": not fault}, f"{file}: {fault or target}")
-        failed |= bool(fault)
-    raise typer.Exit(int(failed))
+    results = api.translate(model, images, out, to=to, student=student, on_each=show)
+    if any(result.reason for result in results):
+        raise typer.Exit(1)
 
 
 def compare(
@@ -152,32 +140,33 @@ def compare(
 ) -> None:
     """Train every method on one budget, set them side by side, and recommend one."""
     from calibration.evaluation.tables import caveats, tables
-    from edge_runtime.faces.default_bundle import default_bundle
     from export.compare import compare as side_by_side
+    from train import api
     from train.presets import resolve
-    from train.stages import Plan, train_fold
-    from train.team import join_team
+    from train.processes import process_group
 
-    spec, names = (
-        data_spec(data, layout, lists, split, exclude, seeds),
-        presets.replace(",", " ").split(),
-    )
+    spec = data_spec(data, layout, lists, split, exclude, seeds).resolved()
+    names = presets.replace(",", " ").split()
     if not names or "pretrain" in names:
         raise typer.BadParameter("--presets takes those that translate.")
-    plans = [
-        Plan(
-            name,
-            resolve(name, size, ["student_kimg=0", *(changes or ())]),
-            spec,
-            nir=nir if name == "encoder" else None,
-        )
-        for name in names
-    ]
-    dataset, base = spec.read(), bundle_at(bundle) if bundle else default_bundle()
-    with join_team() as team:
-        runs = {x.preset: train_fold(x, dataset, fold, base, out / x.preset, team) for x in plans}
-    if team.leads:
-        summary, costs, advice = side_by_side(runs, dataset, strangers, out)
+    settings = {"student_kimg": "0"} | parse_settings(changes)
+    for name in names:  # a mistake in the last shows before the first has trained
+        resolve(name, size, settings)
+    runs = {}
+    with process_group() as group:
+        for name in names:
+            runs[name] = api.train(
+                spec,
+                out / name,
+                preset=name,
+                size=size,
+                settings=settings,
+                fold=fold,
+                bundle=bundle,
+                nir=nir if name == "encoder" else None,
+            )
+    if group.is_leader:
+        summary, costs, advice = side_by_side(runs, spec.read(), strangers, out)
         for table in () if as_json else (*tables(summary), costs):
             show_table(*table)
         report(as_json, summary, advice)

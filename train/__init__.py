@@ -1,1 +1,4 @@
-"""Networks, losses and one training loop. Only `run` and `stages` need pydantic or OpenVINO."""
+"""Networks, losses and one training loop.
+
+`loop` and all that it imports run with torch, onnx and OpenCV: no pydantic, GStreamer or OpenVINO.
+"""

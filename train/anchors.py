@@ -9,19 +9,18 @@ from torch.nn import functional as F
 
 from calibration.datasets.crops import Crops
 from calibration.datasets.protocol import Sample
-from calibration.frames import spread
 from edge_runtime.base.errors import NightgateError
 from train.networks.recogniser import Recogniser
 from train.pairs import to_images
 
-_MAX_FRAMES, _CHUNK = 5000, 16
+_CHUNK = 16
 
 
 class Anchors:
     def __init__(
         self, frames: Sequence[Sample], crops: Crops, recogniser: Recogniser, device: torch.device
     ) -> None:
-        if not (frames := crops.prepare(spread(frames, _MAX_FRAMES))):
+        if not (frames := crops.prepare(frames)):
             raise NightgateError("No face was found in the frames of --nir.")
         self._faces = to_images(np.stack([crops[each].pixels for each in frames]), device)
         names, owners = np.unique([each.person for each in frames], return_inverse=True)

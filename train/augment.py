@@ -14,7 +14,7 @@ class Augment(nn.Module):
     probability: Tensor
 
     def __init__(self, step: float) -> None:
-        """`step` is how far the probability moves at each `adapt`. 0 never augments."""
+        """`step` is how far the probability moves for each real image. 0 never augments."""
         super().__init__()
         self._step = step
         self.register_buffer("probability", torch.zeros(()))
@@ -22,7 +22,7 @@ class Augment(nn.Module):
     def adapt(self, real_logits: Tensor) -> None:
         """Augments more while the discriminator is too sure of real images."""
         excess = real_logits.detach().sign().mean() - _TARGET_SIGN
-        self.probability.add_(self._step * excess).clamp_(0, _MAX_PROBABILITY)
+        self.probability.add_(self._step * len(real_logits) * excess).clamp_(0, _MAX_PROBABILITY)
 
     def forward(self, images: Tensor) -> Tensor:
         if not self._step:

@@ -1,6 +1,7 @@
 """Tensors on the disk, as safetensors: nothing here runs code when it is loaded."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,6 @@ import safetensors.torch
 from torch import Tensor
 
 from edge_runtime.base.errors import NightgateError
-from edge_runtime.base.files import write_atomically
 
 FORMAT = 1
 BEST = "best.safetensors"  # the averaged weights that validated best
@@ -19,7 +19,18 @@ Tensors = dict[str, Tensor]
 def save(path: Path, tensors: Tensors, **notes: Any) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     metadata = {"nightgate": json.dumps({"format": FORMAT, **notes})}
-    write_atomically(path, safetensors.torch.save(plain, metadata))
+    # Straight to the disk: as bytes, a full-size checkpoint would take 6 GB more memory.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        safetensors.torch.save_file(plain, draft, metadata)
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except safetensors.SafetensorError as error:
+        raise NightgateError(f"Cannot write {path} ({error}). The one before is kept.") from error
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def load(path: Path) -> tuple[Tensors, dict[str, Any]]:

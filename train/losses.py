@@ -1,6 +1,7 @@
 """The losses. Equation numbers are those of the CS-GAN thesis (Huang, 2022), unless CFC's."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -28,9 +29,30 @@ def cycle(to_nir: Tensor, nir: Tensor, to_vis: Tensor, vis: Tensor) -> Tensor:
     return F.l1_loss(to_nir, nir) + F.l1_loss(to_vis, vis)
 
 
+def colour(made: Tensor, target: Tensor) -> Tensor:
+    """L1 of RGB less its mean. In plain L1 an error in brightness hides any error in colour."""
+    gap = made - target
+    return (gap - gap.mean(1, keepdim=True)).abs().mean()
+
+
+class _MeanSquare(torch.autograd.Function):
+    """On VGG's large maps, F.mse_loss and its copies cost as much as the convolutions."""
+
+    @staticmethod
+    def forward(ctx: Any, gap: Tensor) -> Tensor:
+        ctx.save_for_backward(gap)
+        return gap.square().mean().float()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        (gap,) = ctx.saved_tensors
+        return gap * (2 * gradient / gap.numel())
+
+
 def style(made: Sequence[Tensor], real: Sequence[Tensor]) -> Tensor:
     """Eq. 3.3 and 3.4, on the VGG-16 features of one domain."""
-    errors = [F.mse_loss(a.float(), b.float()) for a, b in zip(made, real, strict=True)]
+    gaps = (ours - theirs for ours, theirs in zip(made, real, strict=True))
+    errors = [_MeanSquare.apply(gap) for gap in gaps]
     return torch.stack(errors).sum()
 
 

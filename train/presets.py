@@ -1,7 +1,10 @@
-"""Named settings. A run resolves them once, prints them and stores them."""
+"""Named settings. A run resolves them once, prints them and stores them.
+
+They are checked without pydantic, which a GPU machine with only torch and OpenCV may lack.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -39,6 +42,7 @@ class Settings:
     style_weight: float = 1
     latent_weight: float = 5
     translation_weight: float = 0  # of the discriminators' verdict on translations
+    colour_weight: float = 0  # of a translation's colour, apart from its brightness
     identity_weight: float = 0
     pixel_weight: float = 0
     uv_weight: float = 1
@@ -47,14 +51,14 @@ class Settings:
     r1_interval: int = 16
     style_interval: int = 1
     augment: bool = False
+    match_scenes: bool = False  # see train/scenes.py
 
     kimg: float = 400  # thousands of training pairs
     batch: int = 16
-    micro_batch: int = 2  # a device's share is accumulated in pieces of this size
+    micro_batch: int = 0  # pairs in memory at once; 0 takes as many as fit
     learning_rate: float = 0.00025
     decay: bool = False  # the rate falls to 0 along a cosine
     ema_kimg: float = 5
-    recompute: bool = True  # trades time for memory in the synthesis layers
     mixed_precision: bool = False
     checkpoints: int = 100  # over the whole run; each comes with a validation
     patience: int = 0  # CFC stops after this many of them without a fall in its identity loss
@@ -68,6 +72,17 @@ class Settings:
     @property
     def steps(self) -> int:
         return math.ceil(1000 * self.kimg / self.batch)
+
+    @property
+    def uses_translations(self) -> bool:
+        """Whether any of CS-GAN's losses looks at a face drawn in the other spectrum."""
+        weights = (
+            self.cycle_weight,
+            self.colour_weight,
+            self.translation_weight,
+            self.identity_weight,
+        )
+        return any(weights)
 
     def for_student(self) -> "Settings":
         return replace(
@@ -100,7 +115,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     "csgan": {
         "feed_features": True,
         "translation_weight": 0.1,
-        "identity_weight": 10,
+        "match_scenes": True,
+        "cycle_weight": 20,
+        "colour_weight": 60,
+        "latent_weight": 0.5,
+        "identity_weight": 5,
         "augment": True,
         "learning_rate": 0.0025,
         "decay": True,
@@ -118,7 +137,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "pretrain": {"method": "pretrain", "augment": True, "learning_rate": 0.0025, "kimg": 5000},
 }
 
-_REDUCED = {"margin": 2, "latent": 64, "recompute": False, "batch": 4, "micro_batch": 4}
+_REDUCED = {"margin": 2, "latent": 64, "batch": 4, "micro_batch": 4}
 _SHORT = {"width": 16, "blocks": 2, "ema_kimg": 0.2, "checkpoints": 8, "style_interval": 4}
 SIZES: dict[int, dict[str, Any]] = {
     256: {},
@@ -128,7 +147,6 @@ SIZES: dict[int, dict[str, Any]] = {
 }
 _AT_LEAST_ONE = (
     "batch",
-    "micro_batch",
     "student_batch",
     "checkpoints",
     "latent",
@@ -138,8 +156,7 @@ _AT_LEAST_ONE = (
 )
 
 
-def resolve(preset: str, size: int = 256, changes: Sequence[str] = ()) -> Settings:
-    """`changes` are `key=value`."""
+def resolve(preset: str, size: int = 256, changes: Mapping[str, Any] | None = None) -> Settings:
     if preset not in PRESETS:
         raise NightgateError(f"The presets are {', '.join(PRESETS)}.")
     if size not in SIZES:
@@ -147,10 +164,12 @@ def resolve(preset: str, size: int = 256, changes: Sequence[str] = ()) -> Settin
     values: dict[str, Any] = {"resolution": size} | PRESETS[preset] | SIZES[size]
     if size < 256:
         values["student_kimg"] = 2 * values["kimg"]
+    if size < 256 and preset == "csgan":  # few, small steps: each must go further
+        values |= {"learning_rate": 0.012, "style_interval": 16}
     # It costs no more than the recogniser already, and takes that one's crops.
     if preset == "encoder":
         values |= {"student_kimg": 0, "resolution": min(size, 64), "batch": 16, "micro_batch": 16}
-    settings = Settings(**values | dict(map(_parse, changes)))
+    settings = Settings(**values | checked_changes(changes or {}))
     if settings.layers < 3 or settings.channel_base < size or not settings.kimg:
         raise NightgateError(
             f"Needs layers of 3 or more, channel_base of {size} or more, and kimg."
@@ -158,8 +177,17 @@ def resolve(preset: str, size: int = 256, changes: Sequence[str] = ()) -> Settin
     return settings
 
 
-def _parse(change: str) -> tuple[str, Any]:
-    key, _, text = (part.strip() for part in change.partition("="))
+def checked_changes(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Each value as its setting's type, from that type or from text."""
+    return {key: _parse(key, str(value)) for key, value in current(changes).items()}
+
+
+def current(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Without `recompute`, which stored runs hold. The layers always recompute."""
+    return {key: value for key, value in values.items() if key != "recompute"}
+
+
+def _parse(key: str, text: str) -> Any:
     kinds = {each.name: each.type for each in fields(Settings)}
     del kinds["method"], kinds["resolution"]
     if key not in kinds:
@@ -173,4 +201,4 @@ def _parse(change: str) -> tuple[str, Any]:
     except (KeyError, ValueError) as error:
         wanted = "true or false" if kind is bool else f"a {kind.__name__} of {least} or more"
         raise NightgateError(f"{key} takes {wanted}, not {text!r}.") from error
-    return key, value
+    return value

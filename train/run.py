@@ -23,9 +23,9 @@ from train.methods.method import Parts, TwoWay
 from train.methods.registry import METHODS
 from train.networks.recogniser import Recogniser
 from train.pairs import to_images, to_pixels
-from train.presets import Settings
+from train.presets import Settings, current
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks some settings, whose defaults are what it did
 RECORD = "run.json"
 STAGES = ("full", "student")
 
@@ -52,10 +52,14 @@ class Run:
             fields = json.loads((folder / RECORD).read_bytes())
             if (version := fields.pop("format")) > FORMAT:
                 raise NightgateError(f"{folder} has format {version}. Upgrade Nightgate.")
-            parts = {"settings": Settings(**fields["settings"]), "data": DataSpec(**fields["data"])}
-            return cls(folder, **fields | parts)
+            fields["settings"] = Settings(**current(fields["settings"]))
+            fields["data"] = DataSpec(**fields["data"])
+            return cls(folder, **fields)
         except (ValueError, KeyError, TypeError) as error:
             raise NightgateError(f"{folder / RECORD} is damaged ({error!r}).") from error
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
 
     def save(self) -> None:
         fields = {"format": FORMAT} | asdict(self)
@@ -88,12 +92,15 @@ class Run:
         network.load_state_dict(checkpoints.under("averaged", tensors) or tensors)
         return network.eval().requires_grad_(False)
 
+    def embedder(self) -> Embedder:
+        models = Models(Bundle.load(self.bundle_folder))
+        return Embedder(models, Crops(models, self.side_px))
+
     def subject(self, checkpoint: Path | None = None) -> Subject:
         """For evaluation: every stage's best, or one checkpoint."""
         stages = [checkpoint.parent.name] if checkpoint else self.stages() or ["full"]
         networks = {stage: self.network(stage, checkpoint) for stage in stages}
-        models = Models(Bundle.load(self.bundle_folder))
-        subject = subject_of(Embedder(models, Crops(models, self.side_px)), networks, self.draws)
+        subject = subject_of(self.embedder(), networks, self.draws)
         return replace(subject, seen=frozenset(self.seen), simulated=self.simulated)
 
 

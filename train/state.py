@@ -23,9 +23,11 @@ class Plateau:
     stalls: int = 0
 
     def add(self, loss: float, at_checkpoint: bool) -> None:
-        self.total, self.steps = self.total + loss, self.steps + 1
+        self.total += loss
+        self.steps += 1
         if at_checkpoint:
-            mean, self.total, self.steps = self.total / self.steps, 0, 0
+            mean = self.total / self.steps
+            self.total = self.steps = 0
             self.stalls = 0 if mean < self.lowest else self.stalls + 1
             self.lowest = min(self.lowest, mean)
 
@@ -37,6 +39,7 @@ class State:
         self.step = 0
         self.best_score = -math.inf
         self.plateau = Plateau()
+        self.micro_batch = 0  # the size last used
         self.learners = method.learners
         self.averaged = copy.deepcopy(method.learners["generator"]).eval().requires_grad_(False)
         self.optimisers = {
@@ -54,7 +57,8 @@ class State:
     @torch.no_grad()
     def advance(self) -> None:
         """Applies the gradients, and moves the averaged weights after the trained ones."""
-        settings, rate = self._settings, self._settings.learning_rate
+        settings = self._settings
+        rate = settings.learning_rate
         if settings.decay:
             rate *= (1 + math.cos(math.pi * self.step / settings.steps)) / 2
         for optimiser in self.optimisers.values():
@@ -68,7 +72,10 @@ class State:
         share = 1 - 0.5 ** (settings.batch / max(half_life, 1e-8))
         trained = self.learners["generator"].state_dict().values()
         for mean, now in zip(self.averaged.state_dict().values(), trained, strict=True):
-            mean.lerp_(now, share) if mean.is_floating_point() else mean.copy_(now)
+            if mean.is_floating_point():
+                mean.lerp_(now, share)
+            else:
+                mean.copy_(now)
 
     def save(self, path: Path) -> None:
         tensors = prefixed("learners", self.learners.state_dict())
@@ -77,12 +84,19 @@ class State:
             for index, moments in optimiser.state_dict()["state"].items():
                 tensors |= prefixed(f"{name}/{index}", moments)
         checkpoints.save(
-            path, tensors, step=self.step, best_score=self.best_score, plateau=vars(self.plateau)
+            path,
+            tensors,
+            step=self.step,
+            best_score=self.best_score,
+            plateau=vars(self.plateau),
+            micro_batch=self.micro_batch,
         )
 
     def load(self, path: Path) -> None:
         tensors, notes = checkpoints.load(path)
-        self.step, self.best_score = notes["step"], notes["best_score"]
+        self.step = notes["step"]
+        self.best_score = notes["best_score"]
+        self.micro_batch = notes.get("micro_batch", 0)
         self.plateau = Plateau(**notes.get("plateau", {}))
         self.learners.load_state_dict(under("learners", tensors))
         self.averaged.load_state_dict(under("averaged", tensors))
@@ -92,3 +106,9 @@ class State:
                 index, part = key.split("/")
                 moments.setdefault(int(index), {})[part] = tensor
             optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+
+
+def forget_plateau(path: Path) -> None:
+    """Lets a run that stopped for lack of progress go on."""
+    tensors, notes = checkpoints.load(path)
+    checkpoints.save(path, tensors, **notes | {"plateau": {}})

@@ -4,7 +4,9 @@ import hashlib
 import logging
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -38,8 +40,22 @@ class AlignedFace:
     landmarks_xy: np.ndarray  # in the crop
 
 
+_chosen_cache: ContextVar[Path | None] = ContextVar("crops_cache", default=None)
+
+
 def cache_file() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "nightgate", "crops.db")
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return _chosen_cache.get() or home / "nightgate" / "crops.db"
+
+
+@contextmanager
+def caching_in(folder: Path) -> Iterator[None]:
+    """Within this block, aligned faces are kept in `folder` and not in the user's cache."""
+    token = _chosen_cache.set(folder / "crops.db")
+    try:
+        yield
+    finally:
+        _chosen_cache.reset(token)
 
 
 class Crops:

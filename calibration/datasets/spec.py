@@ -1,6 +1,6 @@
 """What a user says about their data. A run stores it, to read the same data again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from calibration.datasets.licensed import LAYOUTS, read_licensed, recognise_layout
@@ -18,10 +18,17 @@ class DataSpec:
     exclude: str = ""
     seeds: int = 10
 
+    def resolved(self) -> "DataSpec":
+        """With full paths, which still hold from another working folder."""
+        lists = str(Path(self.lists).resolve()) if self.lists else ""
+        return replace(self, root=str(Path(self.root).resolve()), lists=lists)
+
     def read(self) -> Dataset:
         root = Path(self.root)
         if not root.is_dir():
             raise NightgateError(f"There is no data folder at {root}.")
+        if self.seeds < 1:
+            raise NightgateError("seeds must be 1 or more.")
         layout = (recognise_layout(root) or "plain") if self.layout == "auto" else self.layout
         if layout == "plain":
             return read_plain(root, self._shares(), self.exclude, self.seeds)

@@ -15,7 +15,7 @@ from calibration.evaluation.subject import Subject
 from calibration.metrics import Scores
 from edge_runtime.base.errors import NightgateError
 
-FORMAT = 1
+FORMAT = 2  # a rate that the trials are too few to show is null
 _GRID_PEOPLE = 8
 
 
@@ -62,10 +62,10 @@ class Evaluation:
             columns = {
                 key: [fold[name][key] for fold in self.folds.values() if name in fold]
                 for key, value in figures.items()
-                if isinstance(value, float)
+                if value is None or isinstance(value, float)
             }
             rows[name] = {
-                "mean": {key: float(np.mean(values)) for key, values in columns.items()},
+                "mean": {key: _mean(values) for key, values in columns.items()},
                 "std": {key: _deviation(values) for key, values in columns.items()},
             }
         return {
@@ -81,11 +81,10 @@ class Evaluation:
         }
 
     def _figures(self, scores: Scores, trial: Trial) -> dict[str, Any]:
-        resamples = list(scores.resampled(self.fpir))
         figures: dict[str, Any] = self._rates(scores) | {
-            "interval": {
-                key: metrics.interval([r[key] for r in resamples]) for key in resamples[0]
-            },
+            "interval": scores.intervals(self.fpir),
+            "people": scores.people,
+            "searches": scores.searches,
             "cmc": scores.cmc().tolist(),
             "gallery_people": scores.matrix.shape[1],
             "impostor_comparisons": scores.comparisons,
@@ -97,8 +96,8 @@ class Evaluation:
             }
         return figures
 
-    def _rates(self, scores: Scores) -> dict[str, float]:
-        return scores.rates(self.fpir) | {
+    def _rates(self, scores: Scores) -> dict[str, float | None]:
+        return scores.measurable_rates(self.fpir) | {
             "eer": scores.equal_error_rate(),
             "separation": scores.separation(),
             "failure_to_acquire": float(np.isinf(scores.genuine).mean()),
@@ -129,8 +128,12 @@ def stranger_checks(folder: Path, trial: Trial, subject: Subject) -> Mapping[str
     return checks
 
 
-def _deviation(values: Sequence[float]) -> float | None:
-    return float(np.std(values, ddof=1)) if len(values) > 1 else None
+def _mean(values: Sequence[Any]) -> float | None:
+    return None if None in values else float(np.mean(values))
+
+
+def _deviation(values: Sequence[Any]) -> float | None:
+    return None if None in values or len(values) < 2 else float(np.std(values, ddof=1))
 
 
 def _faces(trial: Trial, subject: Subject) -> list[tuple[str, np.ndarray]]:

@@ -10,17 +10,17 @@ from matplotlib.figure import Figure
 from calibration.evaluation.evaluate import Evaluation
 from calibration.evaluation.grid import image_grid
 from calibration.evaluation.tables import Table, caveats, tables
-from calibration.metrics import Scores
+from calibration.metrics import ERRORS_TO_SHOW_A_RATE, Scores
 from calibration.page import Page
 from calibration.tally import HISTOGRAM_EDGES
-from edge_runtime.base.files import write_atomically
+from edge_runtime.base.files import write_private
 
 
 def write_report(
     evaluation: Evaluation, folder: Path, notes: Sequence[str] = (), more: Sequence[Table] = ()
 ) -> Path:
     summary = evaluation.summary()
-    write_atomically(folder / "results.json", json.dumps(summary, indent=1).encode())
+    write_private(folder / "results.json", json.dumps(summary, indent=1).encode())
     page = Page(f"Evaluation on {summary['data']}")
     for note in (*notes, *caveats(summary)):
         page.note(note)
@@ -46,6 +46,8 @@ def _curves(rows: dict[str, Scores]) -> Figure:
         false = np.append(1, np.maximum(false, 1 / scores.comparisons))
         roc.semilogx(false, np.append(true.max(initial=0), true), drawstyle="steps-pre", label=name)
         cmc.plot(np.arange(len(curve := scores.cmc())) + 1, curve, marker=".")
+    fewest = min(scores.comparisons for scores in rows.values())
+    roc.set_xlim(min(ERRORS_TO_SHOW_A_RATE / fewest, 0.5), 1)
     roc.set(xlabel="False accept rate", ylabel="True accept rate")
     cmc.set(xlabel="Rank", ylabel="Identified")
     cmc.xaxis.get_major_locator().set_params(integer=True)

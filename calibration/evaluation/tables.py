@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from calibration.metrics import ERRORS_TO_SHOW_A_RATE
+
 Table = tuple[str, list[str], list[list[str]]]  # title, headings, rows
 
 _RATES = {
@@ -15,17 +17,24 @@ _RATES = {
 }
 
 
+def _percent(rate: float | None) -> str:
+    return "too few" if rate is None else f"{100 * rate:.2f}"
+
+
 def tables(summary: dict[str, Any]) -> list[Table]:
     number, first = next(iter(summary["folds"].items()))
     several = len(summary["folds"]) > 1
     night = "Simulated night" if summary["night"] == "simulated" else "Real NIR"
 
     def cell(row: str, key: str) -> str:
-        mean, std = (summary["rows"][row][part][key] for part in ("mean", "std"))
+        mean = summary["rows"][row]["mean"][key]
+        std = summary["rows"][row]["std"][key]
         if std is not None:
-            return f"{100 * mean:.2f} ± {100 * std:.2f}"
-        ends = first[row]["interval"].get(key)
-        return f"{100 * mean:.2f}" + (f" ({100 * ends[0]:.1f}-{100 * ends[1]:.1f})" if ends else "")
+            return f"{_percent(mean)} ± {_percent(std)}"
+        if mean is not None and key in first[row]["interval"]:
+            low, high = first[row]["interval"][key]
+            return f"{_percent(mean)} ({100 * low:.1f}-{100 * high:.1f})"
+        return _percent(mean)
 
     spread = f"± over {len(summary['folds'])} folds" if several else "95% intervals by person"
     title = f"{night}, in %; {spread}; FNIR at FPIR {100 * summary['fpir']:g}%"
@@ -38,7 +47,7 @@ def tables(summary: dict[str, Any]) -> list[Table]:
         rows = [[row, *(f"{x:.3f}" for x in each.values())] for row, each in checks.items()]
         found.append((f"Real NIR strangers against fold {number}'s gallery", headings, rows))
     if grouped := [
-        [label, row, str(rates["probes"]), *(f"{100 * rates[key]:.2f}" for key in _RATES)]
+        [label, row, str(rates["probes"]), *(_percent(rates[key]) for key in _RATES)]
         for row, figures in first.items()
         for label, rates in figures.get("groups", {}).items()
     ]:
@@ -58,12 +67,14 @@ def caveats(summary: dict[str, Any]) -> list[str]:
         notes.append("The translator was trained on simulated night.")
     if len(summary["rows"]) == 1:
         notes.append("There is no translator, so there is no translation or fusion to compare.")
-    count = min(
-        r["impostor_comparisons"] for fold in summary["folds"].values() for r in fold.values()
-    )
-    if count < 300_000:
+    rows = [row for fold in summary["folds"].values() for row in fold.values()]
+    if any(row[key] is None for row in rows for key in _RATES):
+        comparisons = min(row["impostor_comparisons"] for row in rows)
+        searches = min(row["searches"] for row in rows)
         notes.append(
-            f"With {count} impostor scores, rates under {3000 / count:.2g}% false are rough."
+            f"A false rate of 1 in N takes {ERRORS_TO_SHOW_A_RATE} N trials to show. There are "
+            f"{comparisons} comparisons with other people for TAR, and {searches} searches for "
+            'FNIR, so some cells say "too few".'
         )
     if summary["failures"]:
         notes.append(f"{len(summary['failures'])} images could not be used, and count as failures.")

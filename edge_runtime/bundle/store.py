@@ -63,6 +63,11 @@ class Bundle:
                 write_atomically(draft / name, data)
 
 
+def bundle_at(path: Path) -> Bundle:
+    """From a bundle's own folder, or from a site or a run that holds one."""
+    return Bundle.load(path / "bundle" if (path / "bundle").is_dir() else path)
+
+
 def copy_bundle(source: Path, folder: Path) -> None:
     """Checks it, and copies it with its signature."""
     Bundle.load(source)

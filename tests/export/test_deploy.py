@@ -9,7 +9,7 @@ import pytest
 from edge_runtime import NightgateError, Site
 from edge_runtime.base.control import ask
 from edge_runtime.base.samples import COLLINS
-from edge_runtime.install.service import unit_text
+from edge_runtime.install.units import door_unit
 from export.deploy import Deployment, Host, _own_wheel, _tar, check_host
 from scripts.processes import eventually
 from scripts.rtsp import rtsp_server
@@ -197,7 +197,7 @@ def test_an_address_is_never_an_option_or_a_command(address):
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
 def test_systemd_accepts_the_unit(tmp_path):
-    (unit := tmp_path / "nightgate.service").write_text(unit_text(tmp_path / 'a 100% "odd" $site'))
+    (unit := tmp_path / "nightgate.service").write_text(door_unit(tmp_path / 'a 100% "odd" $site'))
     checked = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
     assert (checked.returncode, [x for x in checked.stderr.splitlines() if "nightgate" in x]) == (
         0,

@@ -20,7 +20,7 @@ from edge_runtime.bundle.store import Bundle
 from edge_runtime.capture.frame import Frame
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
-from export.assemble import Order, export_bundle, export_run
+from export.assemble import ExportOptions, export_bundle, export_run
 from export.equalize import equalized
 from export.gate import Gate
 from export.lower import lower
@@ -58,7 +58,7 @@ def exported(trained, frames, tmp_path_factory):
     def export(translator, precision):
         if (translator, precision) not in made:
             out = tmp_path_factory.mktemp("exported") / "bundle"
-            export_run(trained, Order(out, precision, translator, **frames))
+            export_run(trained, ExportOptions(out, precision, translator, **frames))
             made[translator, precision] = Bundle.load(out)
         return made[translator, precision]
 
@@ -117,7 +117,8 @@ def test_a_bad_calibration_is_caught_and_its_layers_are_named(bundle, frames, co
     faint = write_frames(tmp_path / "faint", {"a": collins}, range(12), lambda grey: grey // 3)
     with pytest.raises(NightgateError, match=r"gate failed.*cosine.*most is lost at \w+"):
         export_bundle(
-            bundle, Order(tmp_path / "out", "int8", calibration=faint, check=frames["check"])
+            bundle,
+            ExportOptions(tmp_path / "out", "int8", calibration=faint, check=frames["check"]),
         )
     assert not (tmp_path / "out").exists()
 
@@ -130,7 +131,7 @@ def test_the_gate_catches_a_graph_that_is_not_what_was_trained(models, frames):
 def test_the_gate_refuses_the_calibration_frames(bundle, frames, tmp_path):
     same = frames["calibration"]
     with pytest.raises(NightgateError, match="in both"):
-        export_bundle(bundle, Order(tmp_path / "out", "int8", calibration=same, check=same))
+        export_bundle(bundle, ExportOptions(tmp_path / "out", "int8", calibration=same, check=same))
 
 
 def test_real_nir_keeps_its_embeddings_and_its_faces_in_int8(data, bundle, models):

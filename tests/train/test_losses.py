@@ -12,6 +12,7 @@ from train.methods.method import Parts
 from train.networks.recogniser import Recogniser
 from train.networks.vgg import VggFeatures
 from train.presets import resolve
+from train.scenes import matched_scenes
 
 LOG3 = math.log(3)
 
@@ -28,6 +29,10 @@ def test_each_loss_by_hand():
     pairs = tensor([[3.0, 4], [1, 1]]), tensor([[0, -5.0], [7, 7]])
     assert losses.latent(*pairs) == pytest.approx((0.6 + 1.8 + 0) / 2)
     assert losses.identity(tensor([[3.0, 4]]), tensor([[2.0, 0]])) == pytest.approx(0.4)
+    # The first pixel is wrong in brightness alone.
+    assert losses.colour(tensor([[5.0, 5, 5], [3, 0, 0]]), torch.zeros(2, 3)) == pytest.approx(
+        4 / 6
+    )
     images = torch.zeros(3, 1, 1, 2, requires_grad=True)
     assert losses.r1((images * tensor([3, 4])).sum((1, 2, 3)), images).item() == 12.5
 
@@ -58,17 +63,18 @@ ADDED = {
     "translation_nir": VIS_IN | NIR_OUT,
     "translation_vis": NIR_IN | VIS_OUT,
     "identity": NIR_IN | VIS_OUT,
+    "colour": NIR_IN | VIS_OUT,
 }
 
 
 @pytest.mark.parametrize(
     ("preset", "changes", "expected"),
     [
-        ("csgan-paper", [], PAPER),
-        ("csgan", [], PAPER | ADDED),
+        ("csgan-paper", {}, PAPER),
+        ("csgan", {}, PAPER | ADDED),
         (
             "csgan-paper",
-            ["cycle_weight=0", "style_weight=0", "latent_weight=0"],
+            {"cycle_weight": 0, "style_weight": 0, "latent_weight": 0},
             {name: PAPER[name] for name in ("logistic_nir", "logistic_vis")},
         ),
     ],
@@ -105,10 +111,29 @@ def test_likeness_counts_everyone_but_the_person():
 
 
 def test_augmentation_follows_the_discriminators_confidence():
-    augment, images = Augment(step=0.5), torch.rand(64, 3, 8, 8)
+    augment, images = Augment(step=0.125), torch.rand(64, 3, 8, 8)
     assert torch.allclose(augment(images), images, atol=1e-5)
     augment.adapt(torch.ones(4))
     assert augment.probability == pytest.approx(0.2)
     assert not torch.allclose(augment(images), images, atol=0.1)
     augment.adapt(-torch.ones(4))
     assert augment.probability == 0
+
+
+def test_the_style_loss_has_the_gradient_of_a_mean_squared_error():
+    made, real = torch.rand(2, 3, requires_grad=True), torch.rand(2, 3)
+    (slope,) = torch.autograd.grad(3 * losses.style([made], [real]), made)
+    assert torch.allclose(slope, made - real)
+
+
+def test_matched_scenes_colour_the_head_and_leave_the_backdrop_as_the_frame_has_it():
+    torch.manual_seed(0)
+    photo = torch.full((2, 3, 64, 64), 0.8)
+    skin = tensor([0.3, -0.1, -0.3])[:, None, None]
+    photo[..., 24:] = skin
+    photo[..., 40:44] = 0.8  # teeth
+    scene = matched_scenes(torch.zeros(2, 1, 64, 64), photo, tensor([True, False]))
+    assert torch.allclose(scene.target[..., :12], scene.nir[..., :12].expand(-1, 3, -1, -1))
+    assert torch.allclose(scene.target[0, ..., 26:], photo[0, ..., 26:])
+    redness = scene.target[1, 0] - scene.target[1, 1]
+    assert torch.allclose(redness[:, 48:], tensor(0.4))

@@ -13,14 +13,18 @@ from torch import tensor
 from benchmarks.data import play
 from calibration.evaluation.subject import Subject
 from calibration.simulator import head_clip
+from edge_runtime import NightgateError
 from edge_runtime.base.samples import HOPPER
 from edge_runtime.bundle.graphs import multiply_adds
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.models import Models
-from export.assemble import Order, export_run
+from export.assemble import ExportOptions, export_run
+from export.translator import against_bundle
+from nightgate import evaluate
 from tests.support.bundles import plan_of
 from tests.support.cli import nightgate
 from tests.support.doors import SMALL
+from tests.support.training import train_like
 from train import losses
 from train.batch import FrontalBatch
 from train.face_mesh import uv_field
@@ -30,6 +34,7 @@ from train.methods.method import Parts
 from train.networks.cfc import haar, inverse_haar, warp
 from train.networks.recogniser import Recogniser
 from train.presets import resolve
+from train.run import Run
 from train.state import Plateau
 
 PRESETS = ["pix2pix", "cyclegan", "cfc", "encoder"]
@@ -77,14 +82,14 @@ def parts(bundle):
 @pytest.mark.parametrize(
     ("size", "change", "lacks", "bands"),
     [
-        (256, "seed=0", set(), 2),
-        (128, "logistic_weight=0", {"wavelet"}, 0),
-        (128, "wavelet=false", set(), 1),
-        (128, "identity_weight=0", {"identity"}, 2),
+        (256, {}, set(), 2),
+        (128, {"logistic_weight": 0}, {"wavelet"}, 0),
+        (128, {"wavelet": False}, set(), 1),
+        (128, {"identity_weight": 0}, {"identity"}, 2),
     ],
 )
 def test_the_papers_cfc_has_five_losses_and_three_ablations(parts, size, change, lacks, bands):
-    method = Cfc(resolve("cfc-paper", size, [change, "width=4", "blocks=1"]), parts)
+    method = Cfc(resolve("cfc-paper", size, change | {"width": 4, "blocks": 1}), parts)
     nir, vis, vectors, points = (
         torch.rand(1, 1, 112, 112),
         torch.rand(1, 3, 112, 112),
@@ -112,7 +117,7 @@ def test_the_stopping_rule_counts_checkpoints_without_a_fall():
 
 def test_the_night_encoder_starts_as_the_recogniser_and_can_round_as_int8_does(parts, bundle):
     faces = tensor(bundle.self_test["night_encoder_inputs"][:, 0]) / 127.5 - 1
-    network = NightEncoder(resolve("encoder", 64, ["quantization_aware=true"]), parts)
+    network = NightEncoder(resolve("encoder", 64, {"quantization_aware": True}), parts)
     assert torch.equal(network.eval()(faces), parts.recogniser(faces))
     cosine = (network.train()(faces) * parts.recogniser(faces)).sum(1).min()
     assert 0.99 < cosine < 0.99999
@@ -123,7 +128,15 @@ def test_the_night_encoder_starts_as_the_recogniser_and_can_round_as_int8_does(p
 @pytest.fixture(scope="module")
 def compared(train_command, tmp_path_factory):
     out = tmp_path_factory.mktemp("compared")
-    options = "--presets", ",".join(PRESETS), "--set", "student_kimg=0", "--json"
+    options = (
+        "--presets",
+        ",".join(PRESETS),
+        "--set",
+        "student_kimg=0",
+        "--set",
+        "kimg=0.016",
+        "--json",
+    )
     ran = nightgate("compare", *train_command[1:], *options, "--out", out)
     assert ran.status == 0, ran.err
     return out
@@ -144,7 +157,7 @@ def test_one_command_compares_them_all(compared):
 def test_each_exports_builds_on_tensorrt_and_runs(
     compared, enrolled, collins, tmp_path, preset, precision
 ):
-    export_run(compared / preset, Order(tmp_path / "out", precision, "full"))
+    export_run(compared / preset, ExportOptions(tmp_path / "out", precision, "full"))
     bundle = Bundle.load(tmp_path / "out")
     graph = onnx.load_from_string(bundle.graphs["night_encoder"])
     assert ("GridSample" in {node.op_type for node in graph.graph.node}) == (preset == "cfc")
@@ -159,16 +172,24 @@ def test_each_exports_builds_on_tensorrt_and_runs(
 def test_cfc_teaches_a_student_and_csgan_draws_nir_for_the_encoder(
     train_command, trained, tmp_path
 ):
-    assert nightgate(*train_command, "--preset", "cfc", "--out", tmp_path / "a").status == 0
-    assert (tmp_path / "a/student/best.safetensors").exists()
-    encoder = [*train_command, "--preset", "encoder", "--out", tmp_path / "b", "--teacher"]
-    assert (
-        "draws no NIR"
-        in nightgate(*encoder[:-3], "--out", tmp_path / "c", "--teacher", tmp_path / "a").err
-    )
+    short = {"kimg": 0.004, "student_kimg": 0.004, "checkpoints": 1}
+    cfc = train_like(train_command, tmp_path / "a", short, preset="cfc")
+    assert cfc.stages() == ["full", "student"]
+    with pytest.raises(NightgateError, match="draws no NIR"):
+        train_like(train_command, tmp_path / "c", preset="encoder", teacher=cfc)
     (frames := tmp_path / "frames" / "someone").mkdir(parents=True)
     shutil.copy(HOPPER, frames)
-    assert nightgate(*encoder, trained, "--nir", frames.parent).status == 0
-    judged = nightgate("evaluate", tmp_path / "b", "--strangers", frames.parent, "--out", tmp_path)
-    assert "no strangers" in judged.err
-    assert "toys only" in json.loads((tmp_path / "b/run.json").read_text())["licences"].values()
+    short = {"kimg": 0.008, "batch": 4, "checkpoints": 1}
+    encoder = train_like(
+        train_command, tmp_path / "b", short, preset="encoder", teacher=trained, nir=frames.parent
+    )
+    with pytest.raises(NightgateError, match="no strangers"):
+        evaluate(encoder, strangers=frames.parent)
+    assert "toys only" in encoder.licences.values()
+
+
+def test_a_new_encoder_is_judged_against_a_bundles_own(compared, bundle):
+    run = Run.load(compared / "encoder")
+    verdict = against_bundle(run, bundle, run.data.read().fold(1).test)
+    assert (verdict.people, verdict.won) == (3, False)
+    assert verdict.change[0] < verdict.fnir_after - verdict.fnir_before < verdict.change[1]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from torch.nn import functional as F
 
 from edge_runtime import NightgateError
 from edge_runtime.bundle.graphs import multiply_adds
@@ -17,23 +18,8 @@ from train.pretrained import start_from
 
 def test_the_schedule_at_256_is_the_published_one():
     bands = schedule(256, layers=14, margin=10, base=16384, cap=512)
-    assert [x.size for x in bands] == [
-        36,
-        36,
-        36,
-        52,
-        52,
-        84,
-        84,
-        148,
-        148,
-        148,
-        276,
-        276,
-        276,
-        256,
-        256,
-    ]
+    sizes = [36, 36, 36, 52, 52, 84, 84, 148, 148, 148, 276, 276, 276, 256, 256]
+    assert [x.size for x in bands] == sizes
     assert [x.channels for x in bands[:-1]] == [512] * 7 + [362, 256, 181, 128, 91, 64, 64]
 
 
@@ -60,8 +46,10 @@ def test_synthesis_is_equivariant_to_sub_pixel_shifts_and_its_filters_are_why():
     )
     assert min(equivariance_db(generator.eval(), x) for x in ((0.5, 0.25), (-1.3, 2.6))) >= 40
     for layer in generator.synthesis.layers[:-1]:  # nearest-neighbour in place of the low-pass
-        for matrix in (layer.up, layer.down):
-            matrix.copy_(torch.eye(matrix.shape[1])[matrix.argmax(1)])
+        for taps in (layer.activation.up.taps, layer.activation.down.taps):
+            width = len(taps) // 6
+            box = F.pad(torch.ones(width), [(len(taps) - width) // 2] * 2)
+            taps.copy_(box * taps.sum() / width)
     assert equivariance_db(generator, (0.5, 0.25)) < 40
 
 
@@ -74,16 +62,6 @@ def test_the_full_size_networks_have_the_published_shapes_and_cost():
     layers = generator.synthesis.layers
     macs = sum(x.weight.numel() * (x.before.size + x.weight.shape[-1] - 1) ** 2 for x in layers)
     assert macs / 1e9 == pytest.approx(105, abs=1)
-
-
-def test_recomputing_changes_no_gradient():
-    def gradient(recompute):
-        torch.manual_seed(0)
-        networks = CsGanGenerators(resolve("csgan", 32, [f"recompute={recompute}"]), 32)
-        networks(torch.rand(2, 1, 32, 32)).sum().backward()
-        return networks.nir.encoder.to_z.weight.grad
-
-    assert torch.equal(gradient(True), gradient(False))
 
 
 def test_the_student_is_within_its_budget_and_of_plain_operators():
@@ -133,4 +111,4 @@ def test_stylegan3_tensors_start_both_generators_and_pickles_are_refused(tmp_pat
 )
 def test_a_bad_setting_is_named(change):
     with pytest.raises(NightgateError, match=change.split("=")[0]):
-        resolve("csgan", 32, [change])
+        resolve("csgan", 32, dict([change.split("=")]))

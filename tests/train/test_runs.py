@@ -9,13 +9,15 @@ import pytest
 import torch
 from PIL import Image
 
+from calibration.datasets.crops import cache_file, caching_in
+from edge_runtime import NightgateError
 from edge_runtime.base.samples import COLLINS
+from nightgate import DataSpec, evaluate, translate
 from scripts.processes import COMMAND, eventually
 from tests.support.cli import nightgate
+from tests.support.training import TORCHRUN, train_like
 from train import checkpoints
-
-TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+from train.run import Run
 
 
 def tensors(run, stage):
@@ -28,7 +30,8 @@ def test_a_run_leaves_checkpoints_grids_and_its_record(trained):
         assert len(list((trained / stage / "samples").iterdir())) == 2
         assert any((trained / stage / "tensorboard").iterdir())
     record = json.loads((trained / "run.json").read_text())
-    assert (record["format"], record["simulated"], len(record["seen"])) == (1, True, 6)
+    assert (record["format"], record["simulated"], len(record["seen"])) == (2, True, 6)
+    assert not trained.stat().st_mode & 0o077
 
 
 def test_a_killed_run_resumes_to_the_very_same_weights(trained, train_command, tmp_path):
@@ -37,66 +40,67 @@ def test_a_killed_run_resumes_to_the_very_same_weights(trained, train_command, t
         eventually((tmp_path / "run/full/last.safetensors").exists, 300)
         process.kill()
     assert checkpoints.load(tmp_path / "run/full/last.safetensors")[1]["step"] == 3
-    ran = nightgate(*command)
-    assert "hours and" in ran.err
+    run = train_like(train_command, tmp_path / "run", licence="toys only")
     for stage in ("full", "student"):
-        torch.testing.assert_close(
-            tensors(tmp_path / "run", stage), tensors(trained, stage), rtol=0, atol=0
-        )
-    assert "differs in seed" in nightgate(*command, "--set", "seed=1").err
+        resumed = tensors(run.folder, stage)
+        torch.testing.assert_close(resumed, tensors(trained, stage), rtol=0, atol=0)
+    with pytest.raises(NightgateError, match="differs in seed"):
+        train_like(train_command, run, {"seed": 1}, licence="toys only")
+
+
+def test_raising_kimg_continues_a_finished_run_of_the_first_format(
+    trained, train_command, tmp_path
+):
+    folder = shutil.copytree(trained, tmp_path / "run")
+    record = json.loads((folder / "run.json").read_text()) | {"format": 1}
+    record["settings"] |= {"recompute": False, "cycle_weight": 10}
+    del record["settings"]["match_scenes"], record["settings"]["colour_weight"]
+    (folder / "run.json").write_text(json.dumps(record))
+
+    run = train_like(train_command, folder, {"kimg": 0.028}, licence="toys only")
+    assert checkpoints.load(folder / "full/last.safetensors")[1]["step"] == 7
+    assert Run.load(folder) == run
+    settings = run.settings
+    assert (settings.kimg, settings.cycle_weight, settings.match_scenes) == (0.028, 10, False)
+    assert run.stages() == ["full", "student"]
+    earlier = tensors(folder, "student-of-0.024-kimg")
+    torch.testing.assert_close(earlier, tensors(trained, "student"), rtol=0, atol=0)
+    with pytest.raises(NightgateError, match="can only be raised"):
+        train_like(train_command, folder, licence="toys only")
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(train_command, tmp_path):
-    changes = "--set", "learning_rate=1e30", "--set", "style_weight=0"
-    ran = nightgate(*train_command, "--out", tmp_path / "run", *changes)
-    assert ran.status == 1
-    assert "is not finite" in ran.err.splitlines()[-1]
+    with pytest.raises(NightgateError, match="is not finite"):
+        train_like(train_command, tmp_path / "run", {"learning_rate": 1e30, "style_weight": 0})
     assert not (tmp_path / "run/full/last.safetensors").exists()
 
 
-def test_two_processes_pretrain_and_the_terms_pass_on(train_command, tmp_path):
-    first = [
-        *train_command,
-        "--preset",
-        "pretrain",
-        "--licence",
-        "for study",
-        "--out",
-        tmp_path / "a",
-    ]
-    subprocess.run([*TORCHRUN, "-m", "nightgate", *map(str, first)], check=True, timeout=300)
-    changes = [
-        x
-        for c in ("student_kimg=0", "style_weight=0", "mixed_precision=true")
-        for x in ("--set", c)
-    ]
-    ran = nightgate(*train_command, *changes, "--init", tmp_path / "a", "--out", tmp_path / "b")
-    assert ran.status == 0, ran.err
-    assert "for study" in json.loads((tmp_path / "b/run.json").read_text())["licences"].values()
+def test_two_processes_pretrain_beside_a_users_own_train_py_and_the_terms_pass_on(
+    train_command, tmp_path
+):
+    for name in ("train", "export", "calibration", "edge_runtime"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module')")
+    first = [*train_command, "--preset", "pretrain", "--licence", "for study", "--out", "a"]
+    command = [*TORCHRUN, "-m", "nightgate", *map(str, first)]
+    subprocess.run(command, check=True, timeout=300, cwd=tmp_path)
+    settings = {"kimg": 0.004, "student_kimg": 0, "style_weight": 0, "mixed_precision": True}
+    run = train_like(train_command, tmp_path / "b", settings, init=tmp_path / "a", previews=False)
+    assert "for study" in run.licences.values()
+    assert not list(run.folder.rglob("*.png"))
 
 
-TEAMWORK = """
-import sys, torch
-from torch import nn
-from train.loop import Trainer
-from train.presets import Settings
-from train.team import join_team
-
-class Slope:
-    learners, frozen = nn.ModuleDict({"generator": nn.Linear(1, 1, bias=False)}), nn.ModuleDict()
-    def losses(self, batch, step):
-        yield "generator", {"loss": self.learners["generator"](batch).mean()}
-
-with join_team() as team:
-    draw = lambda count, rng: torch.full((count, 1), 1.0 + 2 * team.rank)
-    Trainer(Slope(), Settings(batch=6, micro_batch=2), draw, team)._differentiate(0)
-    assert team.size == 2 and abs(Slope.learners["generator"].weight.grad.item() - 2) < 1e-6
-"""
+def test_a_program_named_train_py_can_use_the_api(tmp_path):
+    (tmp_path / "train.py").write_text("import nightgate; assert callable(nightgate.train)")
+    assert subprocess.run([sys.executable, tmp_path / "train.py"]).returncode == 0
 
 
-def test_gradients_are_the_mean_over_pieces_and_processes(tmp_path):
-    (tmp_path / "teamwork.py").write_text(TEAMWORK)
-    assert subprocess.run([*TORCHRUN, tmp_path / "teamwork.py"], timeout=300).returncode == 0
+def test_aligned_faces_can_be_kept_out_of_the_users_cache(trained, tmp_path):
+    usual = cache_file()
+    with caching_in(tmp_path / "scratch"):
+        (result,) = translate(trained, COLLINS, tmp_path, student=True)
+    assert result.output.exists()
+    assert (tmp_path / "scratch/crops.db").exists()
+    assert cache_file() == usual
 
 
 def test_evaluate_puts_every_way_side_by_side_and_counts_a_broken_file(
@@ -124,16 +128,18 @@ def test_evaluate_puts_every_way_side_by_side_and_counts_a_broken_file(
     assert {round(line["failure_to_acquire"], 3) for line in ran.lines} == {0.333}
     assert max(line["rank1"] for line in ran.lines) <= 2 / 3
     assert "toy08/1.jpg" in ran.err
+    assert {line["tar_0.1%"] for line in ran.lines} == {None}
     page = (tmp_path / "report/report.html").read_text()
     assert "kind = &lt;b&gt;" in page
     assert page.count("data:image/png") == 3
     assert "Real NIR strangers" in page
+    assert "<td>too few</td>" in page
 
 
-def test_evaluate_refuses_people_who_were_trained_on(trained, toy_people, tmp_path):
+def test_evaluate_refuses_people_who_were_trained_on(trained, toy_people):
     checkpoint = trained / "student/last.safetensors"
-    ran = nightgate("evaluate", checkpoint, toy_people, "--split", "0,0,1", "--out", tmp_path)
-    ran.failed_with("was trained on people")
+    with pytest.raises(NightgateError, match="was trained on people"):
+        evaluate(checkpoint, DataSpec(str(toy_people), split="0,0,1"))
 
 
 def test_evaluate_takes_a_bundle_over_several_folds(bundle_folder, toy_people, tmp_path):
@@ -153,13 +159,14 @@ def test_evaluate_takes_a_bundle_over_several_folds(bundle_folder, toy_people, t
     assert row["std"]["separation"] == pytest.approx(abs(first - second) / 2**0.5)
 
 
-@pytest.mark.parametrize("to", ["vis", "nir"])
-def test_translate_marks_what_it_draws_and_goes_on_past_a_bad_file(trained, tmp_path, to):
-    ran = nightgate(
-        "translate", trained, __file__, COLLINS, "--to", to, "--out", tmp_path, "--json"
-    )
+def test_translate_marks_what_it_draws_and_goes_on_past_a_bad_file(trained, tmp_path):
+    options = "--to", "nir", "--out", tmp_path, "--json"
+    ran = nightgate("translate", trained, __file__, COLLINS, *options)
     assert (ran.status, [line["synthesized"] for line in ran.lines]) == (1, [False, True])
-    assert "Synthesized" in Image.open(ran.lines[1]["output"]).info["Description"]
+    bad, good, again = translate(trained, [__file__, COLLINS, COLLINS], tmp_path)
+    assert (bad.output, again.reason) == (None, f"{good.output} exists")
+    for output in (ran.lines[1]["output"], good.output):
+        assert "Synthesized" in Image.open(output).info["Description"]
 
 
 def test_the_loop_and_the_methods_import_on_a_machine_with_no_door_side():

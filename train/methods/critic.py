@@ -15,7 +15,7 @@ class Critic(nn.Module):
         self._settings = settings
         self.network = Discriminator(settings, channels)
         # The probability can cross its whole range in about a fifth of the run.
-        step = 10 * settings.micro_batch / (1000 * settings.kimg)
+        step = 10 / (1000 * settings.kimg)
         self.augment = Augment(step if settings.augment else 0)
 
     def forward(self, images: Tensor) -> Tensor:

@@ -13,9 +13,11 @@ from train.networks.generator import Features, Generator
 from train.networks.layers import Resize
 from train.networks.pyramid import Encoder, widths
 from train.presets import Settings
+from train.scenes import matched_scenes
 
 Code = tuple[Tensor, Features, Tensor]  # w, the encoder's maps, and the image in grey
 _FED_START = 0.1
+_GREY_PHOTO_SHARE = 0.5
 
 
 class Domain(nn.Module):
@@ -73,10 +75,17 @@ class CsGan(Method):
             "nir": networks.resize(batch.nir).float(),
             "vis": networks.resize(batch.vis).float(),
         }
+        targets = dict(real)
+        if settings.match_scenes:
+            grey_photos = torch.rand(len(batch.nir), device=batch.nir.device) < _GREY_PHOTO_SHARE
+            with torch.autocast(batch.nir.device.type, enabled=False):
+                scene = matched_scenes(real["nir"], real["vis"], grey_photos)
+            real = {"nir": scene.nir, "vis": scene.vis}
+            targets["vis"] = scene.target
         from_nir, from_vis = networks.nir.encode(real["nir"]), networks.vis.encode(real["vis"])
         rebuilt = {"nir": networks.nir.draw(from_nir), "vis": networks.vis.draw(from_vis)}
         translated = {}
-        if settings.cycle_weight or settings.translation_weight or settings.identity_weight:
+        if settings.uses_translations:
             translated = {"nir": networks.nir.draw(from_vis), "vis": networks.vis.draw(from_nir)}
 
         terms: Losses = {}
@@ -94,8 +103,13 @@ class CsGan(Method):
                 vgg, weight = self.frozen["vgg"], settings.style_weight * settings.style_interval
                 terms[f"style_{name}"] = weight * losses.style(vgg(rebuilt[name]), vgg(real[name]))
         if settings.cycle_weight:
-            error = losses.cycle(translated["nir"], real["nir"], translated["vis"], real["vis"])
+            error = losses.cycle(
+                translated["nir"], targets["nir"], translated["vis"], targets["vis"]
+            )
             terms["cycle"] = settings.cycle_weight * error
+        if settings.colour_weight:
+            error = losses.colour(translated["vis"], targets["vis"])
+            terms["colour"] = settings.colour_weight * error
         if settings.latent_weight:
             terms["latent"] = settings.latent_weight * losses.latent(from_nir[0], from_vis[0])
         if settings.identity_weight:

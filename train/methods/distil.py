@@ -41,5 +41,10 @@ class Distil(Method):
         }
         yield "generator", terms
 
-    def preview(self, generator: nn.Module, batch: Batch) -> list[Tensor]:
-        return [batch.nir, generator(batch.nir), self.frozen["teacher"](batch.nir), batch.vis]
+    def preview(self, generator: nn.Module, batch: Batch) -> dict[str, Tensor]:
+        return {
+            "NIR input": batch.nir,
+            "Synthesized by the student": generator(batch.nir),
+            "Synthesized by its teacher": self.frozen["teacher"](batch.nir),
+            "Colour photo": batch.vis,
+        }

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from train import losses
 from train.batch import Batch
 from train.methods.method import Losses, Method, Parts, TwoWay
 from train.networks.layers import Resize
 from train.presets import Settings
+from train.scenes import other_cameras, other_spectra
 
 _INT8_STEPS = 127
 
@@ -49,32 +49,6 @@ def _rounded(x: Tensor, axis: int) -> Tensor:
     others = tuple(each for each in range(x.ndim) if each != axis)
     step = x.detach().abs().amax(others, keepdim=True).clamp_min(1e-8) / _INT8_STEPS
     return x + ((x / step).round() * step - x).detach()
-
-
-def other_cameras(nir: Tensor) -> Tensor:
-    """Random tones, shading, glare, softness and noise, so that it does not learn one camera."""
-    side = nir.shape[-1]
-
-    def each(low: float, high: float, cells: int = 1) -> Tensor:
-        values = torch.empty(len(nir), 1, cells, cells, device=nir.device).uniform_(low, high)
-        return F.interpolate(values, side, mode="bicubic") if cells > 1 else values
-
-    tones = ((nir + 1) / 2).clamp_min(1e-3) ** each(-0.5, 0.6).exp() * each(0.6, 1.15)
-    tones = tones * (each(-1, 1, cells=4) * each(0, 0.3)).exp()
-    tones = tones + (each(0, 1, cells=16) - 1).clamp_min(0) * each(0, 6)  # bicubic overshoots
-    soft = F.avg_pool2d(tones, 3, 1, 1, count_include_pad=False)
-    tones = tones + each(-0.5, 1) * (soft - tones)
-    # Noise comes at the sensor's own resolution, which is lower for a far face.
-    sensor_px = int(side * torch.empty(()).uniform_(0.36, 1))
-    tones = F.interpolate(tones, sensor_px, mode="bilinear", antialias=True)
-    tones = tones + each(0, 1) ** 2 * 0.09 * torch.randn_like(tones)
-    return 2 * F.interpolate(tones, side, mode="bilinear").clamp(0, 1) - 1
-
-
-def other_spectra(vis: Tensor) -> Tensor:
-    """Colour photos in grey, each by its own mix of the channels."""
-    mix = torch.rand(len(vis), 3, 1, 1, device=vis.device) ** 3 + 1e-3
-    return (vis * mix / mix.sum(1, keepdim=True)).sum(1, keepdim=True)
 
 
 class TuneEncoder(Method):
@@ -120,5 +94,5 @@ class TuneEncoder(Method):
         # That alone draws an unclear face towards the average face, which resembles everyone.
         return missed + settings.stranger_weight * losses.likeness(embeddings, own, self._people)
 
-    def preview(self, generator: nn.Module, batch: Batch) -> list[Tensor]:
-        return [batch.nir, batch.vis]
+    def preview(self, generator: nn.Module, batch: Batch) -> dict[str, Tensor]:
+        return {"NIR input": batch.nir, "Colour photo": batch.vis}

@@ -47,10 +47,16 @@ class Method(ABC):
     def losses(self, batch: Batch, step: int) -> Iterator[tuple[str, Losses]]:
         """Each learner's name and its losses, the generator's last."""
 
-    def preview(self, generator: nn.Module, batch: Batch) -> list[Tensor]:
-        """The rows of a sample grid."""
-        back = [generator.to_nir(batch.vis)] if isinstance(generator, TwoWay) else []
-        return [batch.nir, generator(batch.nir), batch.vis, *back]
+    def preview(self, generator: nn.Module, batch: Batch) -> dict[str, Tensor]:
+        """The rows of a sample grid, by title."""
+        rows = {
+            "NIR input": batch.nir,
+            "Synthesized colour": generator(batch.nir),
+            "Colour photo": batch.vis,
+        }
+        if isinstance(generator, TwoWay):
+            rows["Synthesized NIR"] = generator.to_nir(batch.vis)
+        return rows
 
 
 class TwoWay(nn.Module):

@@ -31,10 +31,10 @@ class Pretrain(Method):
         yield "critic", self._critic.losses(self.frozen["resize"](batch.vis).float(), logits, step)
         yield "generator", {"logistic": losses.generator_logistic(logits)}
 
-    def preview(self, generator: nn.Module, batch: Batch) -> list[Tensor]:
+    def preview(self, generator: nn.Module, batch: Batch) -> dict[str, Tensor]:
         assert isinstance(generator, Generator)
         z = torch.randn(len(batch.vis), self._latent, generator=torch.Generator().manual_seed(0))
-        return [_draw(generator, z.to(batch.vis.device)), batch.vis]
+        return {"Synthesized": _draw(generator, z.to(batch.vis.device)), "Colour photo": batch.vis}
 
 
 def _draw(generator: Generator, z: Tensor) -> Tensor:

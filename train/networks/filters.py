@@ -1,8 +1,4 @@
-"""The alias-free generator's schedule and low-pass filters (Karras et al., 2021, section 3.2).
-
-Each separable resampling step, padding included, is one matrix per axis. Matrix products are fast
-on every device and export as they are, where a depthwise filter needs a custom kernel to be fast.
-"""
+"""The alias-free generator's schedule and low-pass filters (Karras et al., 2021, section 3.2)."""
 
 import math
 from dataclasses import dataclass
@@ -46,20 +42,41 @@ def low_pass(band: Band, working_rate: int) -> np.ndarray:
     return firwin(taps, band.cutoff, width=2 * band.half_width, fs=working_rate)
 
 
-def resampling(before: Band, after: Band, kernel: int) -> tuple[np.ndarray, np.ndarray]:
-    """The matrices up from a fully padded convolution's output, and down to `after`."""
+@dataclass(frozen=True)
+class Interpolation:
+    """A filter between a coarse grid and one that is `factor` times finer, along one axis.
+
+    Coarse sample i spreads `taps` over the fine samples from `i * factor - crop` onwards. The
+    transpose of that is decimation.
+    """
+
+    taps: np.ndarray
+    factor: int
+    crop: int
+    coarse_size: int
+    fine_size: int
+
+    def matrix(self) -> np.ndarray:
+        """The same as a banded (fine, coarse) matrix."""
+        starts = np.arange(self.coarse_size) * self.factor - self.crop
+        index = np.arange(self.fine_size)[:, None] - starts
+        inside = (index >= 0) & (index < len(self.taps))
+        taps = self.taps[np.clip(index, 0, len(self.taps) - 1)]
+        return np.where(inside, taps, 0).astype(np.float32)
+
+
+def resampling(before: Band, after: Band, kernel: int) -> tuple[Interpolation, Interpolation]:
+    """The filters up from a fully padded convolution's output, and down to `after`."""
     working_rate = 2 * max(before.rate, after.rate)
-    up, down = working_rate // before.rate, working_rate // after.rate
-    up_filter, down_filter = low_pass(before, working_rate), low_pass(after, working_rate)
-    inputs = before.size + kernel - 1
-    working = (after.size - 1) * down + len(down_filter)
-    padding = working - inputs * up + len(up_filter) - 1
-    lead = (padding + up) // 2  # keeps the two grids centred on each other
-    up_taps = np.arange(inputs) * up + lead - np.arange(working)[:, None]
-    down_taps = np.arange(working) - np.arange(after.size)[:, None] * down
-    return _banded(up * up_filter, up_taps), _banded(down_filter, down_taps)
-
-
-def _banded(taps: np.ndarray, index: np.ndarray) -> np.ndarray:
-    inside = (index >= 0) & (index < len(taps))
-    return np.where(inside, taps[np.clip(index, 0, len(taps) - 1)], 0).astype(np.float32)
+    up = working_rate // before.rate
+    down = working_rate // after.rate
+    up_taps = up * low_pass(before, working_rate)
+    down_taps = low_pass(after, working_rate)
+    input_size = before.size + kernel - 1
+    working_size = (after.size - 1) * down + len(down_taps)
+    # Cropping both ends alike keeps the two grids centred on each other.
+    crop = ((input_size - 1) * up + len(up_taps) - working_size) // 2
+    return (
+        Interpolation(up_taps, up, crop, input_size, working_size),
+        Interpolation(down_taps, down, 0, after.size, working_size),
+    )

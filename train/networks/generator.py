@@ -6,14 +6,13 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.utils.checkpoint import checkpoint
 
+from train.networks.alias_free import CLAMP, FilteredLeakyRelu, scaled_convolution
 from train.networks.filters import Band, resampling, schedule
 from train.networks.layers import Conv, Dense, leaky
 from train.presets import Settings
 
 Features = dict[int, Tensor]  # an encoder's maps, by resolution
-_CLAMP = 256
 _MAGNITUDE_MEMORY = 0.99
 
 
@@ -62,55 +61,45 @@ class Layer(nn.Module):
     """A modulated convolution, then a leaky ReLU at twice the rate, between two low-passes."""
 
     magnitude_ema: Tensor
-    up: Tensor
-    down: Tensor
 
     def __init__(self, latent: int, before: Band, after: Band, last: bool, fed: int) -> None:
         """The `last` layer is linear and gives the image. `fed` counts encoder channels."""
         super().__init__()
         kernel = 1 if last else 3
-        self.before, self.after, self._last = before, after, last
+        self.before = before
+        self.after = after
         self.affine = Dense(latent, before.channels, bias=1)
         self.weight = nn.Parameter(torch.randn(after.channels, before.channels, kernel, kernel))
         self.bias = nn.Parameter(torch.zeros(after.channels))
         self.register_buffer("magnitude_ema", torch.ones(()))
         self.feed = Conv(fed, before.channels, 1) if fed else None
-        if not last:
-            for name, matrix in zip(("up", "down"), resampling(before, after, kernel), strict=True):
-                self.register_buffer(name, torch.from_numpy(matrix), persistent=False)
+        self.activation = None if last else FilteredLeakyRelu(*resampling(before, after, kernel))
 
-    def forward(self, x: Tensor, w: Tensor, features: Features, recompute: bool) -> Tensor:
+    def forward(self, x: Tensor, w: Tensor, features: Features) -> Tensor:
         if self.feed is not None:
             margin = (self.before.size - self.before.rate) // 2
             x = x + F.pad(self.feed(features[self.before.rate]), [margin] * 4)
         if self.training:
             self.magnitude_ema.lerp_(x.detach().float().square().mean(), 1 - _MAGNITUDE_MEMORY)
-        styles, gain = self.affine(w).float(), self.magnitude_ema.rsqrt()
-        if self._last:
+        styles = self.affine(w).float()
+        gain = self.magnitude_ema.rsqrt()
+        if self.activation is None:
             styles = styles * gain / math.sqrt(self.before.channels)
             image = F.conv2d(x * _per_channel(styles, x), self.weight, self.bias)
-            return image.clamp(-_CLAMP, _CLAMP)
+            return image.clamp(-CLAMP, CLAMP)
 
         # Scaling activations in and out equals modulating the weights, and needs no grouped conv.
-        weight, styles = _unit_rms(self.weight, (1, 2, 3)), _unit_rms(styles, (1,))
+        weight = _unit_rms(self.weight, (1, 2, 3))
+        styles = _unit_rms(styles, (1,))
         demodulation = (styles.square() @ weight.square().sum((2, 3)).T + 1e-8).rsqrt()
-        x = F.conv2d(x * _per_channel(styles * gain, x), weight, padding=2)
-        x = x * _per_channel(demodulation, x) + _per_channel(self.bias[None], x)
-        if recompute and x.requires_grad:  # the doubled maps are most of the memory
-            return checkpoint(self._filtered_leaky, x, use_reentrant=False)
-        return self._filtered_leaky(x)
-
-    def _filtered_leaky(self, x: Tensor) -> Tensor:
-        # The activation's gain goes on the small map, before it is enlarged.
-        x = F.leaky_relu(self.up @ (x * math.sqrt(2)) @ self.up.T, 0.2)
-        return (self.down @ (x @ self.down.T)).clamp(-_CLAMP, _CLAMP)
+        x = scaled_convolution(x, _per_channel(styles * gain, x), weight)
+        return self.activation(x, demodulation[:, :, None, None], self.bias[None, :, None, None])
 
 
 class Synthesis(nn.Module):
     def __init__(self, shape: Settings, channels: int, fed: dict[int, int]) -> None:
         """`fed` gives the channels of the encoder maps to take in, by resolution; or is empty."""
         super().__init__()
-        self._recompute = shape.recompute
         bands = schedule(
             shape.resolution, shape.layers, shape.margin, shape.channel_base, shape.channel_cap
         )
@@ -129,7 +118,7 @@ class Synthesis(nn.Module):
         """`shift_xy` moves the Fourier input, in image widths."""
         x = self.input(w, shift_xy)
         for layer in self.layers:
-            x = layer(x, w, features, self._recompute)
+            x = layer(x, w, features)
         return x.float() * 0.25
 
 

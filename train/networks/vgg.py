@@ -1,5 +1,6 @@
 """VGG-16's features, for the style loss."""
 
+from functools import cache
 from pathlib import Path
 
 import safetensors.torch
@@ -19,6 +20,17 @@ _POOL_BEFORE = (5, 10, 17)
 _TAPS = (0, 2, 12, 19)  # relu1_1, relu1_2, relu3_2, relu4_2
 
 
+@cache
+def _weights(folder: Path | None) -> dict[str, Tensor]:
+    """The twentieth of the file that is used. Reading and checking all of it takes seconds."""
+    tensors = safetensors.torch.load(VGG16.read(folder))
+    return {
+        f"{part}{index}": tensors[f"features.{index}.{part}"]
+        for index in _CONVS
+        for part in ("weight", "bias")
+    }
+
+
 class VggFeatures(nn.Module):
     mean: Tensor
     std: Tensor
@@ -26,10 +38,8 @@ class VggFeatures(nn.Module):
     def __init__(self, folder: Path | None = None) -> None:
         """`folder` holds the weights' file, in place of the hub."""
         super().__init__()
-        weights = safetensors.torch.load(VGG16.read(folder))
-        for index in _CONVS:
-            for part in ("weight", "bias"):
-                self.register_buffer(f"{part}{index}", weights[f"features.{index}.{part}"])
+        for name, tensor in _weights(folder).items():
+            self.register_buffer(name, tensor)
         self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406])[:, None, None])
         self.register_buffer("std", torch.tensor([0.229, 0.224, 0.225])[:, None, None])
 
@@ -40,6 +50,7 @@ class VggFeatures(nn.Module):
         for index in _CONVS:
             x = F.max_pool2d(x, 2) if index in _POOL_BEFORE else x
             weight, bias = self.get_buffer(f"weight{index}"), self.get_buffer(f"bias{index}")
-            x = F.relu(F.conv2d(x, weight, bias, padding=1))
-            taps += [x] if index in _TAPS else []
+            x = F.conv2d(x, weight, bias, padding=1).relu_()
+            if index in _TAPS:
+                taps.append(x)
         return taps

@@ -9,15 +9,18 @@ from datetime import timedelta
 import torch
 from torch import Tensor, distributed
 
+# Long, because the others wait while the leader aligns a whole data set.
+_TIMEOUT = timedelta(hours=6)
+
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     rank: int
     size: int
     device: torch.device
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         return self.rank == 0
 
     def average(self, tensors: Sequence[Tensor]) -> None:
@@ -29,6 +32,13 @@ class Team:
             for tensor, part in zip(tensors, parts, strict=True):
                 tensor.copy_(part.view(tensor.shape))
 
+    def least(self, number: int) -> int:
+        """The smallest of the processes' numbers."""
+        shared = torch.tensor(number, device=self.device)
+        if self.size > 1:
+            distributed.all_reduce(shared, distributed.ReduceOp.MIN)
+        return int(shared)
+
     def wait(self) -> None:
         if self.size > 1:
             distributed.barrier()
@@ -36,26 +46,28 @@ class Team:
     @contextmanager
     def leader_first(self) -> Iterator[None]:
         """For work that the leader leaves on the disk for the others."""
-        if not self.leads:
+        if not self.is_leader:
             self.wait()
         yield
-        if self.leads:
+        if self.is_leader:
             self.wait()
 
 
 @contextmanager
-def join_team() -> Iterator[Team]:
-    rank, size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+def process_group() -> Iterator[ProcessGroup]:
+    """Joins the other processes, if there are any. Blocks may be nested."""
+    rank = int(os.environ.get("RANK", 0))
+    size = int(os.environ.get("WORLD_SIZE", 1))
     device = torch.device("cpu")
     if torch.cuda.is_available():
-        torch.cuda.set_device(device := torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))))
-    if size > 1:
-        # Long, because the others wait while the leader aligns a whole data set.
-        distributed.init_process_group(
-            "nccl" if device.type == "cuda" else "gloo", None, timedelta(hours=6)
-        )
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.cuda.set_device(device)
+    joins = size > 1 and not distributed.is_initialized()
+    if joins:
+        backend = "nccl" if device.type == "cuda" else "gloo"
+        distributed.init_process_group(backend, timeout=_TIMEOUT)
     try:
-        yield Team(rank, size, device)
+        yield ProcessGroup(rank, size, device)
     finally:
-        if size > 1:
+        if joins:
             distributed.destroy_process_group()
