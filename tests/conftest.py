@@ -9,6 +9,7 @@ from benchmarks.data import mark_screen_blind
 from calibration.simulator import FPS, head_clip
 from edge_runtime import Site
 from edge_runtime.base.samples import COLLINS, HOPPER
+from edge_runtime.bundle.store import Bundle
 from edge_runtime.capture.writer import write_video
 from edge_runtime.faces.default_bundle import default_bundle
 from edge_runtime.faces.models import Models
@@ -53,8 +54,8 @@ def bundle_folder(bundle, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def models(bundle):
-    shared = Models(bundle)
+def models(bundle_folder):
+    shared = Models(Bundle.load(bundle_folder))
     shared.close = lambda: None  # a door that reloads closes its first models
     return shared
 

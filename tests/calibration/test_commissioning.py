@@ -65,7 +65,8 @@ def test_a_stored_calibration_applies_to_its_encoder_and_keeps_the_floor(enrolle
     )
     assert (night(Site(enrolled.folder)).std, night(Site(enrolled.folder)).floor) == (0.01, 0.46)
     assert night(Site(enrolled.folder, None)) != enrolled.models.manifest.impostors.night
-    assert calibration_fact(enrolled.models.manifest) != name
+    other = enrolled.models.manifest.model_copy(update={"sha256": {"night_encoder.onnx": "other"}})
+    assert calibration_fact(other) != name
 
 
 def test_record_keeps_one_person_and_calibrate_reads_it(enrolled, collins, hopper, tmp_path):
