@@ -21,7 +21,7 @@ from edge_runtime.store import audit
 
 _FRAMES_A_PERSON = 30
 _MIN_PAIRS = 30
-_MIN_PAIRS_ALONE = 190  # those of 20 people, where the bundle has no statistics to fall back on
+_MIN_PAIRS_ALONE = 1000  # where the bundle has no statistics to fall back on
 _ENOUGH_ERRORS = 3  # a rate is shown by data that would hold this many errors at it
 _OUTGROWN = 0.2
 _ENROLLED_PHOTO = 0.95  # a score this high is of the template's own photo, and no trial
@@ -60,11 +60,11 @@ def fit(
     fpir: float,
     trials: int | None = None,
 ) -> Fit:
-    """`trials` is how many independent ones the pairs are worth, if that is fewer."""
+    """`trials` counts the pairs as that few independent ones, which makes the fit cautious."""
     comparisons = templates * TRIES
     notes = []
     needed = math.ceil(_ENOUGH_ERRORS * comparisons / fpir)
-    least = _MIN_PAIRS if known else _MIN_PAIRS_ALONE
+    least = _MIN_PAIRS if known or trials else _MIN_PAIRS_ALONE
     if pairs < least:
         notes.append(f"Too little data to fit: {pairs} pairs of people, and it takes {least}.")
         return Fit(spectra, pairs, needed, None, None, None, None, None, notes)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from nightgate.data_options import parse_settings
 from nightgate.output import HERE, JsonOption, SiteOption, report
 
 
@@ -34,13 +35,12 @@ def adapt(
     """Train on the views that a door has kept, and export a bundle if it surely does better."""
     from export.adapt.command import adapt as adapt_to
     from export.deploy import Host
-    from train.presets import parse_changes
 
     source: Path | Host = Path(door) if door else site
     if door and "@" in door and not Path(door).is_dir():
         source = Host(door, ssh_config)
     names = presets.replace(",", " ").split()
-    outcome = adapt_to(source, out, names, parse_changes(changes or ()), precision, base)
+    outcome = adapt_to(source, out, names, parse_settings(changes), precision, base)
     if as_json:
         report(True, asdict(outcome), "")
     else:

@@ -12,6 +12,7 @@ import typer
 
 from edge_runtime.base.errors import NightgateError
 from nightgate import (
+    adapting,
     backup,
     bundles,
     cameras,
@@ -38,7 +39,7 @@ _EXTRAS = {
     "train": ("torch", "safetensors", "scipy", "tensorboard", "matplotlib"),
     "export": ("onnxruntime", "onnxscript"),
     "links": ("gpiod", "osdp", "prometheus_client", "serial", "evdev"),
-    "console": ("fastapi", "uvicorn", "jinja2", "python_multipart", "segno"),
+    "console": ("fastapi", "uvicorn", "python_multipart", "segno"),
 }
 
 app = typer.Typer(
@@ -77,6 +78,7 @@ _COMMANDS: dict[str, list[Callable[..., None] | tuple[str, typer.Typer]]] = {
         log.report,
         backup.backup,
         backup.restore,
+        backup.confirm,
         bundles.activate,
         ("trial", bundles.trial),
         ("users", console.users),
@@ -84,6 +86,7 @@ _COMMANDS: dict[str, list[Callable[..., None] | tuple[str, typer.Typer]]] = {
         ("service", service.app),
     ],
     "Workstation": [
+        adapting.adapt,
         training.train,
         evaluating.evaluate,
         training.compare,

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from train.api import train
 
 from calibration.datasets.crops import caching_in
 from edge_runtime.base.errors import NightgateError
@@ -24,6 +23,7 @@ from export.api import export
 from export.deploy import Host
 from export.owner import owner_key
 from export.translator import against_bundle
+from train.api import train
 
 log = logging.getLogger(__name__)
 
