@@ -11,11 +11,12 @@ from edge_runtime.gallery.site_store import SiteStore
 
 _PAGE_ROWS = 1000
 _CHANGES, _ACTIONS = 0, 1  # of two entries with one time, the action counts as the later
-# For each table: its name, its id, its last two columns here, and the text that is searched.
+# For each table: its name, its id, and its subject and unencrypted fields.
 _SOURCES = {
-    _CHANGES: ("changes", "sequence", "NULL, NULL", ("author", "kind")),
-    _ACTIONS: ("actions", "id", "subject, fields", ("author", "kind", "subject", "fields")),
+    _CHANGES: ("changes", "sequence", "NULL, NULL"),
+    _ACTIONS: ("actions", "id", "subject, fields"),
 }
+_LISTED = "IN (SELECT value FROM json_each(?))"
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,15 @@ class AuditLog:
         """Newest first."""
         edge = _parse_cursor(before) if before else (math.inf, 0, 0)
         with self._database.transaction(write=False):
-            rows = [row for source in _SOURCES for row in self._rows(source, wanted, edge, limit)]
-            rows.sort(key=lambda row: row[:3], reverse=True)
-            return [self._entry(*row) for row in rows[:limit]]
+            # A query for each way to match, since one with OR could use no index.
+            rows = {
+                row
+                for source in _SOURCES
+                for match in self._ways_to_match(source, wanted)
+                for row in self._rows(source, wanted, match, edge, limit)
+            }
+            newest = sorted(rows, key=lambda row: row[:3], reverse=True)[:limit]
+            return [self._entry(*row) for row in newest]
 
     def every(self, wanted: AuditFilter) -> Iterator[Entry]:
         before = None
@@ -68,31 +75,49 @@ class AuditLog:
         return self._distinct("author")
 
     def _distinct(self, column: str) -> list[str]:
-        query = f"SELECT DISTINCT {column} FROM changes UNION SELECT DISTINCT {column} FROM actions"
-        return sorted(value for (value,) in self._database.execute(query))
+        rows = self._database.execute(f"SELECT DISTINCT {column} FROM actions")
+        return sorted({*self._in_changes(column), *(value for (value,) in rows)})
+
+    def _in_changes(self, column: str) -> list[str]:
+        """The column's values, by hopping along its index."""
+        values = [""]
+        query = f"SELECT min({column}) FROM changes WHERE {column} > ?"
+        while value := self._database.execute(query, values[-1:])[0][0]:
+            values.append(value)
+        return values[1:]
+
+    def _ways_to_match(self, source: int, wanted: AuditFilter) -> Iterator[tuple[str, str]]:
+        """Conditions with one value each, of which an entry must meet one."""
+        text = (wanted.text or "").strip().casefold()
+        if wanted.person_ids is not None:
+            yield f"person {_LISTED}", json.dumps(list(wanted.person_ids))
+        elif not text:
+            yield "?", "1"
+        if text and source == _ACTIONS:
+            searched = "author || ' ' || kind || ' ' || subject || ' ' || coalesce(fields, '')"
+            yield f"{searched} LIKE ? ESCAPE '\\'", _containing(wanted.text or "")
+        elif text:
+            for column in ("author", "kind"):
+                for value in self._in_changes(column):
+                    if text.replace("_", " ") in value.casefold().replace("_", " "):
+                        yield f"{column} = ?", value
+            yield f"sequence {_LISTED}", json.dumps(self._deletions_noted(text))
 
     def _rows(
-        self, source: int, wanted: AuditFilter, edge: tuple[float, int, int], limit: int
+        self,
+        source: int,
+        wanted: AuditFilter,
+        match: tuple[str, str],
+        edge: tuple[float, int, int],
+        limit: int,
     ) -> list[Any]:
-        table, key, extras, searched = _SOURCES[source]
-        terms = ["time >= ?", "time < ?", "time <= ?", f"(time, {source}, {key}) < (?, ?, ?)"]
-        values: list[Any] = [wanted.since, wanted.until, edge[0], *edge]
+        table, key, extras = _SOURCES[source]
+        terms = [match[0], "time BETWEEN ? AND ?", "time < ?", f"(time, {source}, {key}) < (?, ?, ?)"]
+        values = [match[1], wanted.since, min(wanted.until, edge[0]), wanted.until, *edge]
         for column, value in (("author", wanted.author), ("kind", wanted.kind)):
             if value:
                 terms.append(f"{column} = ?")
                 values.append(value)
-        either = []
-        if wanted.person_ids is not None:
-            either.append("person IN (SELECT value FROM json_each(?))")
-            values.append(json.dumps(list(wanted.person_ids)))
-        if wanted.text:
-            either += [f"{column} LIKE ? ESCAPE '\\'" for column in searched]
-            values += [_containing(wanted.text)] * len(searched)
-        if wanted.text and source == _CHANGES:
-            either.append("sequence IN (SELECT value FROM json_each(?))")
-            values.append(json.dumps(self._deletions_noted(wanted.text)))
-        if either:
-            terms.append(f"({' OR '.join(either)})")
         return self._database.execute(
             f"SELECT time, {source}, {key}, author, kind, person, {extras} FROM {table} "
             f"WHERE {' AND '.join(terms)} ORDER BY time DESC, {key} DESC LIMIT ?",
@@ -105,7 +130,7 @@ class AuditLog:
         return [
             sequence
             for (sequence,) in self._database.execute(query)
-            if text.casefold() in self._people.change(sequence).note.casefold()
+            if text in self._people.change(sequence).note.casefold()
         ]
 
     def _entry(

@@ -14,4 +14,4 @@ admin = router("admin", tags=["events"])
 def snapshot(event_id: Annotated[int, Path(ge=1, lt=2**63)], caller: Calling) -> Response:
     """The JPEG of the event with this id. The audit log records each look."""
     jpeg = Snapshots(caller.site.store).look(event_id)
-    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+    return Response(jpeg, media_type="image/jpeg")

@@ -25,6 +25,8 @@ INSERT INTO actions (time, author, kind, subject) SELECT * FROM old_actions ORDE
 DROP TABLE old_actions;
 CREATE INDEX actions_by_time ON actions (time);
 CREATE INDEX actions_by_person ON actions (person) WHERE person IS NOT NULL;
+CREATE INDEX changes_by_kind ON changes (kind, time);
+CREATE INDEX changes_by_author ON changes (author, time);
 
 -- One picture of an attempt at this door, if the site keeps them.
 CREATE TABLE snapshots (
