@@ -112,7 +112,12 @@ class AuditLog:
         limit: int,
     ) -> list[Any]:
         table, key, extras = _SOURCES[source]
-        terms = [match[0], "time BETWEEN ? AND ?", "time < ?", f"(time, {source}, {key}) < (?, ?, ?)"]
+        terms = [
+            match[0],
+            "time BETWEEN ? AND ?",
+            "time < ?",
+            f"(time, {source}, {key}) < (?, ?, ?)",
+        ]
         values = [match[1], wanted.since, min(wanted.until, edge[0]), wanted.until, *edge]
         for column, value in (("author", wanted.author), ("kind", wanted.kind)):
             if value:
