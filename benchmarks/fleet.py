@@ -49,9 +49,8 @@ def new_door(hub: Site, name: str) -> Site:
     door = Site.create(
         hub.folder.with_name(name), bundle=hub.recogniser.bundle_folder, backend="openvino"
     )
-    for graph in door.recogniser.bundle_folder.glob(
-        "*.onnx"
-    ):  # no link runs them, and they fill the disk
+    # No link runs them, and they fill the disk.
+    for graph in door.recogniser.bundle_folder.glob("*.onnx"):
         graph.unlink()
     (file := door.folder / "credential").write_text(add_door(hub.store, name).model_dump_json())
     join(door.store, file)

@@ -5,26 +5,25 @@ from typing import Annotated
 
 import typer
 
+from nightgate.door_text import confirmation_text, door_text
 from nightgate.output import HERE, JsonOption, SiteOption, listing_by_default, note, report
 
-app = typer.Typer(help="List, add or remove doors, set their hours, or join a hub.")
+app = typer.Typer(help="List, add or remove doors, set hours and holidays, or join a hub.")
 DoorArgument = Annotated[str, typer.Argument(metavar="DOOR", help="A name or an id.")]
 
 
 @app.command("list")
 def list_doors(site: SiteOption = HERE, as_json: JsonOption = False) -> None:
-    """List the doors, with their health, bundle, lag and hours."""
+    """List the doors, with their health, their hours and what each has confirmed."""
     from edge_runtime import Site
 
     with Site(site) as opened:
-        for door in opened.doors.with_status():
-            status, settings = door.status or {}, door.settings
-            words = [status["state"], status["bundle"]] if status.get("online") else ["unreachable"]
-            words += [f"{status['changes_behind']} behind"] if status.get("changes_behind") else []
-            words += ["lockdown"] * settings.lockdown + ["awaited"] * (door.standing == "awaited")
-            report(
-                as_json, vars(door.summary()), f"{door.name}: {', '.join(words)}; {settings.hours}"
-            )
+        for door in opened.doors.with_status(timeout_sec=5):
+            report(as_json, vars(door.summary()), door_text(door))
+            for notice in door.notices:
+                note(notice)
+        for door in opened.doors.leaving():
+            note(f"{door.name}: {confirmation_text(door)}")
 
 
 listing_by_default(app, list_doors)
@@ -86,34 +85,128 @@ def join(file: Path, site: SiteOption = HERE, as_json: JsonOption = False) -> No
 
 @app.command()
 def hours(
-    door: DoorArgument,
+    door: Annotated[str | None, typer.Argument(help="A name or an id.")] = None,
     windows: Annotated[
-        list[str], typer.Argument(metavar="GROUP=HOURS...", help='As "staff=mon-fri 07:00-19:00".')
-    ],
+        list[str] | None,
+        typer.Argument(metavar="GROUP=HOURS...", help='As "staff=mon-fri 07:00-19:00".'),
+    ] = None,
+    time_zone: Annotated[str | None, typer.Option(help="The whole site's.")] = None,
+    from_file: Annotated[
+        bool, typer.Option("--from-file", help="Take the site's own hours from site.toml again.")
+    ] = False,
     site: SiteOption = HERE,
     as_json: JsonOption = False,
 ) -> None:
     """Replace a door's hours. A group that is left out never enters it."""
     from edge_runtime import Site
 
+    if from_file and (door or time_zone):
+        raise typer.BadParameter("--from-file takes no door, hours or time zone.")
+    if not from_file and not (door and windows):
+        raise typer.BadParameter("Give a door and its hours, or --from-file.")
     schedules: dict[str, tuple[str, ...]] = {}
-    for group, _, window in (text.rpartition("=") for text in windows):
+    for group, _, window in (text.rpartition("=") for text in windows or ()):
         if not group.strip():
             raise typer.BadParameter("Write each as GROUP=HOURS.")
         schedules[group.strip()] = (*schedules.get(group.strip(), ()), window)
     with Site(site) as opened:
-        opened.doors.set_hours(door, schedules)
-        changed = opened.doors.find(door)
-    fields = {"id": changed.id, "schedules": schedules}
+        doors = opened.doors
+        if door:
+            doors.set_hours(door, schedules, time_zone)
+        else:
+            doors.require_hub()
+            doors.hours.follow_file(opened.store.author)
+        changed_id = doors.find(door or opened.id).id
+        [changed] = doors.await_confirmation([changed_id])
+    fields = {
+        "id": changed.id,
+        "schedules": changed.settings.schedules,
+        "confirmed": not changed.confirmation.waiting_for,
+    }
     report(as_json, fields, f"{changed.name}: {changed.settings.hours}")
+    if changed.confirmation.waiting_for:
+        note(f"{changed.name}: {confirmation_text(changed)}")
+
+
+@app.command()
+def calendar(
+    holidays: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CODE", help='Whose public holidays: "US", "GB-ENG", or "none".'),
+    ] = None,
+    close: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DAY", help="Add 2027-12-24, or 2027-12-27..2027-12-31."),
+    ] = None,
+    reopen: Annotated[
+        list[str] | None, typer.Option(metavar="DAY", help="Undo a --close, as it was given.")
+    ] = None,
+    site: SiteOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """List the coming year's closed days, or change them, for every door."""
+    from edge_runtime import NightgateError, Site
+
+    with Site(site) as opened:
+        doors = opened.doors
+        if holidays or close or reopen:
+            old = doors.calendar()
+            if unknown := [day for day in reopen or () if day not in old.closed_days]:
+                closed = ", ".join(old.closed_days) or "none"
+                raise NightgateError(f"{unknown[0]} is not among the site's own days: {closed}.")
+            codes = [code for code in holidays or old.holidays if code.lower() != "none"]
+            kept = [day for day in old.closed_days if day not in (reopen or ())]
+            doors.set_calendar(codes, kept + (close or []), old.revision)
+        coming = doors.calendar().coming
+        entries = doors.await_confirmation()
+    for closed_day in coming:
+        report(as_json, vars(closed_day), f"{closed_day.day:%Y-%m-%d %a}  {closed_day.name}")
+    if not coming:
+        note("No day is closed in the coming year.")
+    for door in entries:
+        if coming:
+            note(f"On those days {door.name} admits {door.holiday_hours}.")
+        if door.confirmation.waiting_for:
+            note(f"{door.name}: {confirmation_text(door)}")
+
+
+@app.command()
+def approve(
+    names: Annotated[list[str], typer.Argument(metavar="DOOR...", help="Names or ids.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    site: SiteOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """After a restore: let doors that have reported take the hub's people again."""
+    from edge_runtime import Site
+    from edge_runtime.fleet.admin import approve_door
+    from edge_runtime.store import hold
+
+    with Site(site) as opened:
+        doors = [opened.doors.find(name) for name in names]
+        if held := hold.current(opened.database):
+            note(held.text)
+        if not yes:
+            note("A change that reached no door is lost. Make any such revocation again.")
+            typer.confirm("Do these doors all still belong to this site?", abort=True, err=True)
+        with opened.database.transaction():
+            for door in doors:
+                approve_door(opened.store, door.id)
+    for door in doors:
+        report(as_json, {"id": door.id, "name": door.name}, f"Approved {door.name}.")
 
 
 @app.command()
 def remove(door: DoorArgument, site: SiteOption = HERE, as_json: JsonOption = False) -> None:
-    """Cut a door off. It erases its people as soon as it hears of it."""
+    """Cut a door off. It erases its people and its credential as soon as it hears of it."""
     from edge_runtime import Site
     from edge_runtime.fleet.admin import remove_door
 
     with Site(site) as opened:
-        remove_door(opened.store, door)
-    report(as_json, {"door": door}, f"Removed {door}.")
+        door_id = opened.doors.find(door).id
+        remove_door(opened.store, door_id)
+        [removed] = opened.doors.await_confirmation([door_id])
+    fields = {"door": door, "confirmed": not removed.confirmation.waiting_for}
+    report(as_json, fields, f"Removed {door}.")
+    if removed.confirmation.waiting_for:
+        note(f"{removed.name}: {confirmation_text(removed)}")

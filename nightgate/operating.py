@@ -5,9 +5,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from nightgate.output import HERE, JsonOption, SiteOption, report
+from nightgate.door_text import confirmation_text
+from nightgate.output import HERE, JsonOption, SiteOption, note, report
 
 DoorOption = Annotated[str | None, typer.Option(help="A door's name or id.")]
+_IN_WORDS = ("text", "warnings")
 
 
 def status(
@@ -21,12 +23,15 @@ def status(
     import base64
 
     from edge_runtime.base.control import ask
+    from edge_runtime.base.files import write_private
 
-    health = ask(site, "health")
+    health = ask(site, "health", timeout_sec=10)
+    shown = {key: x for key, x in health.items() if key not in _IN_WORDS and x not in (None, [])}
+    report(as_json, health, ", ".join(f"{key} {value}" for key, value in shown.items()))
+    for sentence in (health["text"], *health["warnings"]):
+        note(sentence)
     if preview:
-        preview.write_bytes(base64.b64decode(ask(site, "preview")["image"]))
-    text = ", ".join(f"{key} {value}" for key, value in health.items() if value is not None)
-    report(as_json, health, text)
+        write_private(preview, base64.b64decode(ask(site, "preview")["image"]))
     raise typer.Exit(int(health["state"] != "ok"))
 
 
@@ -45,15 +50,26 @@ def lockdown(
     as_json: JsonOption = False,
 ) -> None:
     """Refuse every face, at every door by default, until it is off. The exit button still works."""
-    from edge_runtime import Site
+    from edge_runtime.gallery.site_store import SiteStore
 
-    with Site(site) as opened:
-        opened.doors.set_lockdown(state == "on", door)
-    report(as_json, {"lockdown": state == "on"}, f"Lockdown is {state}.")
+    with SiteStore.for_revocation(site) as store:
+        store.doors.set_lockdown(state == "on", door)
+        doors = store.doors.await_confirmation([store.doors.find(door).id] if door else ())
+    waiting = [each for each in doors if "lockdown" in each.confirmation.waiting_for]
+    confirmed = [each.name for each in doors if each not in waiting]
+    fields = {
+        "lockdown": state == "on",
+        "confirmed": confirmed,
+        "waiting": [each.name for each in waiting],
+    }
+    where = f" at {len(confirmed)} of {len(doors)} doors" if waiting else ""
+    report(as_json, fields, f"Lockdown is {state}{where}.")
+    for each in waiting:
+        note(f"{each.name}: {confirmation_text(each)}")
 
 
 def reload(site: SiteOption = HERE, as_json: JsonOption = False) -> None:
-    """Have the running door read its policy, thresholds and bundle again."""
+    """Have the running door read its settings, thresholds and bundle again."""
     from edge_runtime.base.control import ask
 
     report(as_json, ask(site, "reload"), "Reloaded.")

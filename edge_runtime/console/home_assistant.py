@@ -2,10 +2,9 @@
 
 import json
 import math
-import ssl
 import time
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from paho.mqtt.client import MQTTMessage
 
@@ -13,34 +12,41 @@ from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.reasons import Reason
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.links.mqtt import Mqtt
-from edge_runtime.store.doors import DoorEntry
+from edge_runtime.store.door_entry import DoorEntry
 from edge_runtime.store.events import DECISIONS, Event
 
-_BIRTH, _PRESS = "homeassistant/status", b"UNLOCK"
-_POLL_SEC, _STATE_SEC = 0.1, 1
+_BIRTH = "homeassistant/status"
+_PRESS = b"UNLOCK"
+_POLL_SEC = 0.1
+_STATE_SEC = 1
+_MAX_DELAY_SEC = 2  # of a message, either way
 _FRESH_SEC = 5  # an automation may open something on a grant, so none is announced late
+# Home Assistant shows "None" as unknown.
+_SWITCH = {True: "ON", False: "OFF", None: "None"}
+_LOCKDOWN = {"on": "ON", "off": "OFF", "locking": "None", "lifting": "None"}
 
 
 class HomeAssistant:
     def __init__(self, store: SiteStore) -> None:
         """`store` is this link's own to use."""
-        self._store, self._config = store.acting_for("Home Assistant"), store.config.home_assistant
+        self._store = store.acting_for("Home Assistant")
+        self._config = config = store.config.home_assistant
         self._root = f"nightgate-ha/{store.id}"
         self._last_event = store.events.last_id()
         self._published: dict[str, str] = {}
         self._states_sec = -math.inf
 
-        url, tls, login = urlsplit(self._config.broker), None, None
-        if url.scheme == "mqtts":
-            ca_file = store.path(self._config.ca_file) if self._config.ca_file else None
-            tls = ssl.create_default_context(cafile=ca_file)
-        if url.username:
-            password = store.path(self._config.password_file).read_text("utf-8-sig").rstrip("\r\n")
-            login = unquote(url.username), password
-        topics = [_BIRTH, *[f"{self._root}/+/unlock"] * self._config.allow_unlock]
+        password = ""
+        if urlsplit(config.broker).username:
+            password = store.path(config.password_file).read_text("utf-8-sig").rstrip("\r\n")
+        ca_file = store.path(config.ca_file) if config.ca_file else None
+        topics = [_BIRTH]
+        if config.allow_unlock:
+            topics.append(f"{self._root}/+/unlock")
         self._gone = f"{self._root}/availability", "offline"
-        port = url.port or (8883 if tls else 1883)
-        self._mqtt = Mqtt(url.hostname or "", port, topics, tls, login, self._gone)
+        self._mqtt = Mqtt.from_url(
+            config.broker, password, ca_file, topics, self._gone, _MAX_DELAY_SEC
+        )
         self._mqtt.start(self._published.clear, self._receive, self._tend, _POLL_SEC)
 
     def close(self) -> None:
@@ -51,10 +57,17 @@ class HomeAssistant:
             self._published.clear()
         # A retained command would open the door at every connection.
         elif self._config.allow_unlock and message.payload == _PRESS and not message.retain:
-            door = self._store.doors.find(message.topic.split("/")[-2])
-            if door.settings.lockdown or self._store.doors.ask(door.id, "health")["lockdown"]:
-                raise NightgateError(f"Home Assistant may not unlock {door.name} in a lockdown.")
-            self._store.doors.unlock(door.id)
+            self._unlock(message.topic.split("/")[-2])
+
+    def _unlock(self, door_id: str) -> None:
+        pressed_sec = time.monotonic()
+        doors = self._store.doors
+        door = doors.find(door_id)
+        if door.settings.lockdown or doors.ask(door.id, "health")["lockdown"]:
+            raise NightgateError(f"Home Assistant may not unlock {door.name} in a lockdown.")
+        if time.monotonic() - pressed_sec > _MAX_DELAY_SEC:
+            raise NightgateError(f"{door.name} answered too late for Home Assistant's unlock.")
+        doors.unlock(door.id)
 
     def _tend(self) -> None:
         if self._mqtt.online and time.monotonic() - self._states_sec > _STATE_SEC:
@@ -64,7 +77,7 @@ class HomeAssistant:
             self._last_event = event.id
             rehearsal = event.details.get("replay") or event.details.get("shadow")
             if abs(time.time() - event.time) < _FRESH_SEC and not rehearsal:
-                self._mqtt.send(f"{self._root}/{event.door}/event", self._payload(event))
+                self._mqtt.send_now(f"{self._root}/{event.door}/event", self._payload(event))
 
     def _payload(self, event: Event) -> str:
         fields = {"event_type": event.decision, "reason": event.reason}
@@ -76,14 +89,8 @@ class HomeAssistant:
     def _publish_doors(self) -> None:
         kept = {_discovery(door): "" for door in self._store.doors.all(removed=True)}
         for door in self._store.doors.with_status():
-            status = door.status if door.status and door.status["online"] else {}
-            state = {
-                "health": status.get("state", "unreachable"),
-                "lockdown": "ON" if status.get("lockdown", door.settings.lockdown) else "OFF",
-                "door": {True: "ON", False: "OFF", None: "None"}[status.get("door_open")],
-            }
             kept[_discovery(door)] = json.dumps(self._description(door))
-            kept[f"{self._root}/{door.id}/state"] = json.dumps(state)
+            kept[f"{self._root}/{door.id}/state"] = json.dumps(_state(door))
         for topic, payload in (kept | {self._gone[0]: "online"}).items():
             if self._published.get(topic) != payload:
                 self._mqtt.send(topic, payload, retain=True)
@@ -95,9 +102,10 @@ class HomeAssistant:
             "access": {"p": "event", "state_topic": f"{base}/event", "event_types": DECISIONS},
             "door": {"p": "binary_sensor", "device_class": "door"},
             "lockdown": {"p": "binary_sensor"},
+            "waiting": {"p": "binary_sensor", "device_class": "problem"},
             "health": {"p": "sensor"},
         }
-        for key in ("door", "lockdown", "health"):
+        for key in ("door", "lockdown", "waiting", "health"):
             template = "{{ value_json." + key + " }}"
             parts[key] |= {"state_topic": f"{base}/state", "value_template": template}
         press = {"command_topic": f"{base}/unlock", "payload_press": _PRESS.decode()}
@@ -112,6 +120,17 @@ class HomeAssistant:
             "availability_topic": self._gone[0],
             "cmps": parts,
         }
+
+
+def _state(door: DoorEntry) -> dict[str, str]:
+    """Only what the door has confirmed."""
+    status = door.status if door.status and door.status["online"] else {}
+    return {
+        "health": status.get("state", "unreachable"),
+        "lockdown": _LOCKDOWN[door.lockdown_state],
+        "waiting": _SWITCH[bool(door.confirmation.waiting_for)],
+        "door": _SWITCH[status.get("door_open")],
+    }
 
 
 def _discovery(door: DoorEntry) -> str:

@@ -22,8 +22,18 @@ class Authority:
         self._key = ec.derive_private_key(number + 1, ec.SECP256R1())
 
     def certificate(self) -> str:
-        signs_certificates = x509.KeyUsage(*[False] * 5, True, *[False] * 3)  # type: ignore
-        return self._sign(_NAME, self._key, x509.BasicConstraints(True, 0), signs_certificates)
+        usage = x509.KeyUsage(
+            key_cert_sign=True,
+            digital_signature=False,
+            content_commitment=False,
+            key_encipherment=False,
+            data_encipherment=False,
+            key_agreement=False,
+            crl_sign=False,
+            encipher_only=False,
+            decipher_only=False,
+        )
+        return self._sign(_NAME, self._key, x509.BasicConstraints(ca=True, path_length=0), usage)
 
     def for_client(self, name: str) -> str:
         """A private key and its certificate, as PEM. The broker takes `name` as the user."""
@@ -40,14 +50,14 @@ class Authority:
     def _issue(self, name: str, *extensions: x509.ExtensionType) -> str:
         key = ec.generate_private_key(ec.SECP256R1())
         secret = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
-        return secret + self._sign(name, key, x509.BasicConstraints(False, None), *extensions)
+        no_authority = x509.BasicConstraints(ca=False, path_length=None)
+        return secret + self._sign(name, key, no_authority, *extensions)
 
     def _sign(
         self, name: str, key: ec.EllipticCurvePrivateKey, *extensions: x509.ExtensionType
     ) -> str:
-        issuer, subject = (
-            x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, text)]) for text in (_NAME, name)
-        )
+        issuer = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, _NAME)])
+        subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
         builder = x509.CertificateBuilder(
             issuer, subject, key.public_key(), x509.random_serial_number(), *_ALWAYS
         )

@@ -13,7 +13,8 @@ from edge_runtime.settings.links import LOOPBACK
 from edge_runtime.store.database import Database
 from edge_runtime.store.keys import MasterKey
 
-BROKER_FACT, HUB_USER = "broker", "hub"
+BROKER_FACT = "broker"
+HUB_USER = "hub"
 _CONFIG = """\
 # Nightgate's broker. Start it with: mosquitto -c {folder}/mosquitto.conf
 per_listener_settings false
@@ -74,7 +75,8 @@ class BrokerCredentials(Message):
 
 def write_broker(folder: Path, master: MasterKey, host: str, port: int, user: str) -> None:
     """Into a new folder. Mosquitto becomes `user` if root starts it."""
-    folder, authority = folder.resolve(), Authority(master)
+    folder = folder.resolve()
+    authority = Authority(master)
     if not re.fullmatch(r"[A-Za-z0-9.:-]{1,253}", host) or not str(folder).isprintable():
         raise NightgateError("Give the broker's host name or address alone, with no scheme.")
     bind = f" {host}" if host in LOOPBACK else ""

@@ -1,95 +1,131 @@
 """A door's side of the link: keeps its people in step with the hub, and sends its events on."""
 
+import logging
 import math
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 
 from edge_runtime.base.errors import NightgateError
-from edge_runtime.fleet.membership import credential_of
+from edge_runtime.fleet import membership
 from edge_runtime.fleet.messages import (
     BATCH_EVENTS,
+    BATCH_VIEWS,
     HEARTBEAT_SEC,
     REMOTE_COMMANDS,
     Command,
     Down,
-    Events,
+    Health,
     Page,
     Up,
 )
+from edge_runtime.fleet.outbox import Outbox
 from edge_runtime.fleet.replica import Replica
-from edge_runtime.fleet.sealing import DoorSeal, topic
+from edge_runtime.fleet.sealing import DoorSeal, digest_of, topic
+from edge_runtime.gallery.learning.views import OfferedView
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.links.mqtt import Mqtt
-from edge_runtime.store import lease
+from edge_runtime.store import hold, lease
 from edge_runtime.store.lease import uptime_sec
-from edge_runtime.store.terms import Mark
+
+log = logging.getLogger(__name__)
 
 _POLL_SEC = 0.2
 _NONCE_SEC = 60  # a hub with many doors to fill may be slow to answer
 _COMMAND_SEC = HEARTBEAT_SEC + 1  # the most that a broker could hold an unlock back
-_CONFIRM_EVERY_SEC = 60  # each time costs the flash a write
+_RENEW_EVERY_SEC = 60  # each time costs the flash a write
+_REMOVED = "The hub has removed this door. It admits nobody until it joins a hub again."
+
+
+@dataclass
+class _Question:
+    asked_sec: float
+    last_count: int = 0  # of the hub's messages under its nonce
 
 
 class Member:
     def __init__(
-        self, store: SiteStore, control_handler: Callable[[dict[str, Any]], dict[str, Any]]
+        self,
+        store: SiteStore,
+        control_handler: Callable[[dict[str, Any]], dict[str, Any]],
+        take_views: Callable[[], list[OfferedView]] = list,
     ) -> None:
         """`store` is this link's own to use. `control_handler` is the control socket's."""
-        credential = credential_of(store)
-        self._store, self._control_handler, self._door = store, control_handler, credential.door
+        self._store = store
+        self._database = store.database
+        self._control_handler = control_handler
+        self._take_views = take_views
         self._replica = Replica(store)
+        self._outbox = Outbox(store.events)
+        self._questions: dict[bytes, _Question] = {}  # by nonce
+        self._asked_sec = -math.inf
+        self._renewed_sec = -math.inf
+        self._session = b""
+        self._waiting = False  # for an answer to our last question
+        self._has_news = False  # that the hub should hear before the next heartbeat
+        self._owes_hub_state = True
+
+        credential = membership.credential_of(store)
+        self._removed = credential is None
+        self._mqtt: Mqtt | None = None
+        if credential is None:
+            log.warning(_REMOVED)
+            return
+        self._name = credential.name
+        self._up = topic(credential.door, "up")
         self._seal = DoorSeal(credential.door, credential.secret, credential.hub)
-        self._asked: dict[bytes, tuple[float, int]] = {}  # by nonce: when, and the last count
-        self._asked_sec = self._confirmed_sec = -math.inf
-        self._session, self._waiting = b"", False
-        self._stored: Mark | None = None
-        way = credential.broker
-        self._mqtt = Mqtt(way.host, way.port, [topic(self._door, "down")], way.tls())
+        broker = credential.broker
+        topics = [topic(credential.door, "down")]
+        self._mqtt = Mqtt(
+            broker.host, broker.port, topics, broker.tls(), will=(self._up, ""), retain_will=False
+        )
         self._mqtt.start(self._ask, self._receive, self._tend, _POLL_SEC)
 
     def close(self) -> None:
-        self._mqtt.close()
+        if self._mqtt:
+            self._mqtt.close(farewell=(self._up, ""))
 
     def _tend(self) -> None:
-        due = uptime_sec() - self._asked_sec > HEARTBEAT_SEC
-        if self._mqtt.online and (due or (not self._waiting and self._unsent(1))):
+        if not (self._mqtt and self._mqtt.online):
+            return
+        heartbeat_due = uptime_sec() - self._asked_sec > HEARTBEAT_SEC
+        if heartbeat_due or (not self._waiting and (self._has_news or self._outbox.batch(1))):
             self._ask()
 
     def _ask(self, **extras: Any) -> None:
-        nonce, now = os.urandom(16), uptime_sec()
-        self._asked = {key: x for key, x in self._asked.items() if now - x[0] < _NONCE_SEC}
-        self._asked[nonce], self._asked_sec, self._waiting = (now, 0), now, True
-        terms, last = lease.terms(self._store.database), self._store.events.own_last()
-        events = self._unsent(BATCH_EVENTS)
-        sent = events.through if events else self._stored
+        if self._removed or not self._mqtt:
+            return
+        now = uptime_sec()
+        self._drop_questions(before_sec=now - _NONCE_SEC)
+        nonce = os.urandom(16)
+        self._questions[nonce] = _Question(now)
+        self._asked_sec = now
+        self._waiting = True
+        self._has_news = False
+
+        policy = lease.hub_policy(self._database)
+        hub_state = self._replica.hub_state
+        events = self._outbox.batch(BATCH_EVENTS)
         message = Up(
             nonce=nonce,
             session=self._session,
+            name=self._name,
+            former_ids=membership.former_ids(self._store),
             version=self._replica.version,
-            settings=terms.settings if terms else None,
-            health=self._control_handler({"command": "health"}),  # type: ignore[arg-type]
-            unsent_events=max(last.sequence - sent.sequence, 0) if last and sent else 0,
+            policy=policy.revision if policy else None,
+            holds_lease=self._holds_lease(),
+            hub_state_digest=digest_of(hub_state),
+            hub_state=hub_state if self._owes_hub_state else None,
+            health=Health(**self._control_handler({"command": "health"})),
+            unsent_events=self._outbox.count_after(events),
             events=events,
+            views=[] if self._owes_hub_state else self._take_views()[:BATCH_VIEWS],
             **extras,
         )
-        self._mqtt.send(topic(self._door, "up"), self._seal.seal(message))
-
-    def _unsent(self, limit: int) -> Events | None:
-        if (stored := self._stored) is None:
-            return None
-        events = self._store.events.own_from(stored.sequence, limit + 1)
-        if events and (events[0].sequence, events[0].time) == (stored.sequence, stored.time):
-            del events[0]
-        elif stored.sequence:  # this log was restored or pruned; the hub skips what it has
-            events = self._store.events.own_from(0, limit)
-        if not (events := events[:limit]):
-            return None
-        entries: Any = [(x.time, x.decision, x.reason, x.person_id, x.details) for x in events]
-        through = Mark(sequence=events[-1].sequence, time=events[-1].time)
-        return Events(after=stored, through=through, entries=entries)
+        self._mqtt.send(self._up, self._seal.seal(message))
 
     def _receive(self, wire: MQTTMessage) -> None:
         if not wire.payload:  # the hub has started, and knows no nonce of ours
@@ -99,60 +135,84 @@ class Member:
             opened = self._seal.open(bytes(wire.payload))
         except ValueError as error:
             raise NightgateError("The hub speaks a later format. Upgrade Nightgate.") from error
-        if opened and (asked_sec := self._admit(opened[0])) is not None:
-            self._obey(*opened, asked_sec)
+        if opened and not self._removed and (question := self._answered_by(opened[0])):
+            self._obey(*opened, question.asked_sec)
 
-    def _admit(self, message: Down) -> float | None:
-        """When its nonce was made. None for a message that is old, or was heard before."""
-        asked_sec, count = self._asked.get(message.nonce, (-math.inf, 0))
-        if message.count <= count or uptime_sec() - asked_sec > _NONCE_SEC:
+    def _answered_by(self, message: Down) -> _Question | None:
+        """None for a message that is old, or was heard before."""
+        self._drop_questions(before_sec=uptime_sec() - _NONCE_SEC)
+        question = self._questions.get(message.nonce)
+        if not question or message.count <= question.last_count:
             return None
-        self._asked = {key: x for key, x in self._asked.items() if x[0] > asked_sec}
-        self._waiting = bool(self._asked)
-        self._asked[message.nonce] = asked_sec, message.count
-        return asked_sec
+        question.last_count = message.count
+        self._drop_questions(before_sec=question.asked_sec)
+        self._waiting = len(self._questions) > 1
+        return question
+
+    def _drop_questions(self, before_sec: float) -> None:
+        self._questions = {
+            nonce: question
+            for nonce, question in self._questions.items()
+            if question.asked_sec >= before_sec
+        }
 
     def _obey(self, message: Down, page: Page | None, asked_sec: float) -> None:
-        database, replica, terms = self._store.database, self._replica, message.terms
-        new_session, self._session = self._session != message.session, message.session
-        self._stored = message.stored if terms else None
-        if not terms:
-            if lease.terms(database):
-                replica.forget(removed=True)
-                replica.wipe_journal()
+        if message.order == "leave":
+            self._leave()
             return
-        # A restored hub's settings are older than ours. It takes ours when we next ask.
-        own = lease.terms(database)
-        if terms != own and (not own or terms.settings.changed >= own.settings.changed):
-            database.set_fact(lease.TERMS_FACT, terms.model_dump())
+        if message.session != self._session:
+            self._session = message.session
+            self._owes_hub_state = True
+            self._outbox.stored = None
+            self._has_news = True
+        if message.policy and message.policy != lease.hub_policy(self._database):
+            self._replica.set_policy(message.policy)
+            self._has_news = True
+        if page:
+            self._apply(page, asked_sec)
+        if message.stored:
+            self._outbox.stored = message.stored
+        if message.hub_state:
+            self._replica.keep_hub_state(message.hub_state)
+            self._owes_hub_state = False
 
-        behind = bool(page and not self._take(page, asked_sec))
-        if message.order == "forget":
-            replica.forget(removed=False)
-            replica.wipe_journal()
         if message.order == "report":
-            self._ask(receipts=replica.receipts())
+            self._ask(receipts=self._replica.receipts())
+        elif message.order == "forget":
+            self._replica.forget_people()
+            self._database.wipe_journal()
+            self._has_news = True
+        elif message.order == "suspend" and self._holds_lease():
+            lease.end(self._database)
+            self._has_news = True
         elif message.command:
             self._ask(answer=(message.command.id, self._carry_out(message.command, asked_sec)))
-        elif message.order or ((behind or new_session or terms != own) and not self._waiting):
-            self._ask()
 
-    def _take(self, page: Page, asked_sec: float) -> bool:
-        """False if the hub should hear from us: to send more, or to learn our new version."""
-        database, replica = self._store.database, self._replica
-        if page.base != replica.version:
-            return False
-        changed = page.version != page.base
-        due = asked_sec - self._confirmed_sec > _CONFIRM_EVERY_SEC
-        if changed or due or not database.fact(lease.CONFIRMED_FACT):
-            with database.transaction():
-                replica.apply(page)
+    def _apply(self, page: Page, asked_sec: float) -> None:
+        if page.base != self._replica.version:
+            self._has_news = True  # the hub does not know where we are
+            return
+        is_news = page.version != page.base or not self._holds_lease()
+        if is_news or asked_sec - self._renewed_sec > _RENEW_EVERY_SEC:
+            with self._database.transaction():
+                self._replica.apply(page)
                 if page.last:
-                    lease.confirm(database, asked_sec)
-            self._confirmed_sec = asked_sec
+                    lease.renew(self._database, asked_sec)
+                    hold.release(self._database, "the hub")
+            self._renewed_sec = asked_sec
         if any(receipt.deleted for receipt, _ in page.people):
-            replica.wipe_journal()
-        return not changed
+            self._database.wipe_journal()
+        self._has_news = self._has_news or is_news
+
+    def _leave(self) -> None:
+        membership.leave(self._store.acting_for("the hub"))
+        self._database.wipe_journal()
+        self._ask()  # so that the hub knows that this door holds nobody
+        self._removed = True
+        log.warning(_REMOVED)
+
+    def _holds_lease(self) -> bool:
+        return bool(self._database.fact(lease.CONFIRMED_FACT))
 
     def _carry_out(self, command: Command, asked_sec: float) -> dict[str, Any]:
         if uptime_sec() - asked_sec > _COMMAND_SEC or command.command not in REMOTE_COMMANDS:

@@ -11,11 +11,14 @@ from edge_runtime.base.layout import RUN
 from edge_runtime.base.message import Message
 from edge_runtime.fleet.broker import BrokerCredentials
 from edge_runtime.fleet.replica import Replica
+from edge_runtime.fleet.sealing import proof_of
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.store import audit
-from edge_runtime.store.lease import MEMBER_FACT
+from edge_runtime.store.lease import MEMBER_FACT, POLICY_FACT
 
 _MAX_BYTES = 65536
+_FORMER_FACT = "former doors"
+_REMOVED = "removed"  # in place of a credential
 
 
 class Credential(Message):
@@ -28,7 +31,7 @@ class Credential(Message):
 
 
 def join(store: SiteStore, file: Path) -> Credential:
-    """A member may join again, with a new credential. It then starts from nobody."""
+    """A member may join again. It then starts from nobody, and first reports what it knew."""
     try:
         with file.open("rb") as source:
             credential = Credential.model_validate_json(source.read(_MAX_BYTES))
@@ -46,13 +49,47 @@ def join(store: SiteStore, file: Path) -> Credential:
                 f"{store.folder} has people or doors of its own, which joining would lose. "
                 "Join with a new site."
             )
-        Replica(store).forget(removed=True)
+        old = credential_of(store)
+        if old and old.hub == credential.hub:
+            # Its lockdown stands until that hub has heard of it.
+            Replica(store).forget_people()
+            _note_former(store, old)
+        else:
+            leave(store)
+        store.doors.hours.hand_to_hub()
         sealed = store.key.people.seal(credential.model_dump_json().encode(), MEMBER_FACT)
         database.set_fact(MEMBER_FACT, sealed.hex())
-        audit.record(database, store.people.author, "joined_hub", credential.name)
+        audit.record(database, store.author, "joined_hub", credential.name)
     return credential
 
 
-def credential_of(member: SiteStore) -> Credential:
-    sealed = bytes.fromhex(member.database.fact(MEMBER_FACT))
-    return Credential.model_validate_json(member.key.people.open(sealed, MEMBER_FACT))
+def leave(member: SiteStore) -> None:
+    """Erases the people and the credential. The door admits nobody until it joins again."""
+    with member.database.transaction():
+        Replica(member).forget_people()
+        member.database.set_fact(POLICY_FACT, None)
+        if credential := credential_of(member):
+            _note_former(member, credential)
+            member.database.set_fact(MEMBER_FACT, _REMOVED)
+            audit.record(member.database, member.author, "left_hub", credential.name)
+
+
+def credential_of(member: SiteStore) -> Credential | None:
+    stored = member.database.fact(MEMBER_FACT)
+    if not stored or stored == _REMOVED:
+        return None
+    return Credential.model_validate_json(
+        member.key.people.open(bytes.fromhex(stored), MEMBER_FACT)
+    )
+
+
+def former_ids(member: SiteStore) -> dict[str, bytes]:
+    """The ids that this door has had, each with the proof that it was that door."""
+    stored = member.database.fact(_FORMER_FACT) or {}
+    return {door_id: bytes.fromhex(proof) for door_id, proof in stored.items()}
+
+
+def _note_former(member: SiteStore, credential: Credential) -> None:
+    stored = member.database.fact(_FORMER_FACT) or {}
+    stored[credential.door] = proof_of(credential.secret).hex()
+    member.database.set_fact(_FORMER_FACT, stored)

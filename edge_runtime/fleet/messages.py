@@ -2,25 +2,37 @@
 
 The door asks, with a fresh nonce; the hub answers under that nonce, and goes on pushing under it
 until the next. So nothing that was recorded earlier means anything to the door.
+
+Raise `format` for any change that an older door could read as wider access, such as a new limit.
 """
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from edge_runtime.base.message import Message
 from edge_runtime.base.reasons import Reason
+from edge_runtime.gallery.learning.views import OfferedView
 from edge_runtime.gallery.profile import Profile
+from edge_runtime.store.door_settings import HubPolicy, Mark, Revision
 from edge_runtime.store.events import Outcome
-from edge_runtime.store.terms import Mark, Settings, Terms
 
 HEARTBEAT_SEC = 5
-PAGE_PEOPLE, BATCH_EVENTS = 500, 500
+PAGE_PEOPLE = 500
+BATCH_EVENTS = 500
+BATCH_VIEWS = 4
 REMOTE_COMMANDS = ("health", "preview", "timings", "unlock")
 
 # So that nothing a door says can break the page that shows it.
+Scalar = str | int | float | bool | None
 _Time = Annotated[float, Field(ge=0, le=2.5e11)]
-_Details = Annotated[dict[str, str | int | float | bool | None], Field(max_length=32)]
+_Details = Annotated[dict[str, Scalar], Field(max_length=64)]
+
+# report: send your receipts.
+# forget: erase your people, to take them all again.
+# suspend: admit nobody, for the hub holds a change that it cannot give you yet.
+# leave: you were removed.
+Order = Literal["report", "forget", "suspend", "leave"]
 
 
 class Version(Mark):
@@ -37,10 +49,15 @@ class Receipt(Message):
 
 
 class Details(Message):
+    model_config = ConfigDict(extra="forbid")  # a field that a door skipped might be a limit
+
     name: str
     enabled: bool
     profile: Profile
     templates: list[tuple[bool, bytes]]  # whether its photo was in colour, and float32s
+    night: bytes | None = None  # the night template's float32s
+    pin_hash: bytes | None = None
+    look_alikes: tuple[str, ...] = ()
 
 
 class Page(Message):
@@ -61,13 +78,14 @@ class Command(Message):
 class Down(Message):
     """From the hub. A `Page` may follow it."""
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     nonce: bytes
     count: int  # rises with every message
     session: bytes  # the hub's own nonce
-    terms: Terms | None  # None for a door that was removed
-    stored: Mark  # the door's last event that the hub holds
-    order: Literal["report", "forget"] | None = None
+    policy: HubPolicy | None = None  # left out until the door has answered in this session
+    stored: Mark | None = None  # the door's last event that the hub holds
+    hub_state: bytes | None = None  # sealed, for the door to keep in case the hub loses it
+    order: Order | None = None
     command: Command | None = None
 
 
@@ -80,7 +98,15 @@ class Events(Message):
 
 
 class Health(Message):
+    """Fields that the hub has no use for pass through it, to whoever shows them."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Scalar | list[str]]
+
     state: str = Field(max_length=32)
+    text: str = ""
+    faults: list[str] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
     frames: int = 0
     bundle: str = Field(default="", max_length=255)
     space: str = Field(default="", max_length=255)
@@ -93,13 +119,19 @@ class Health(Message):
 class Up(Message):
     """From a door."""
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     nonce: bytes
     session: bytes  # the hub's, as last heard
+    name: str = Field(max_length=200)  # for a hub that has lost this door
+    former_ids: dict[str, bytes]  # that it had before a rejoin, each with its proof
     version: Version
-    settings: Settings | None
+    policy: Revision | None
+    holds_lease: bool
+    hub_state_digest: bytes
+    hub_state: bytes | None = None  # in each new session, until the hub sends its own
     health: Health
     unsent_events: int
     events: Events | None = None
+    views: list[OfferedView] = Field(default=[], max_length=BATCH_VIEWS)  # sent once, if at all
     receipts: list[Receipt] | None = None  # on the order to report
     answer: tuple[str, dict[str, Any]] | None = None  # a command's id and its result

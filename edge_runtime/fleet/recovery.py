@@ -1,24 +1,45 @@
 """Keeps a restored backup from undoing a revocation. The doors remember what the hub has lost."""
 
 import hmac
+import time
 
 from edge_runtime.fleet.messages import Receipt
 from edge_runtime.gallery.site_store import SiteStore
-from edge_runtime.store import audit
+from edge_runtime.store import audit, door_table, lease
+from edge_runtime.store.database import Database
+from edge_runtime.store.door_settings import DoorReport
 from edge_runtime.store.keys import MasterKey
-from edge_runtime.store.lease import CONFIRMED_FACT
 
 _TAG_BYTES = 16
+_AWAITED_FACT = "doors awaited"  # when the hub last began to wait for its doors
 
 
 def after_restore(store: SiteStore) -> None:
-    """Any of these may have been withdrawn since the backup."""
-    with (database := store.database).transaction():
-        database.set_fact(CONFIRMED_FACT, None)
-        database.execute("UPDATE doors SET standing = 'awaited' WHERE standing != 'removed'")
-        database.execute("DELETE FROM tokens")
-        database.execute("UPDATE users SET password = NULL")
-        audit.record(database, store.people.author, "restored", "the site")
+    """A member waits for its hub, and a hub for its doors."""
+    database = store.database
+    with database.transaction():
+        lease.end(database)
+        await_doors(database, time.time())
+        audit.record(database, store.author, "restored", "the site")
+
+
+def await_doors(database: Database, now: float) -> None:
+    """Until each has reported and been approved, it gets no people."""
+    for door in door_table.rows(database):
+        if door.membership != "removed":
+            door_table.set_membership(database, door.id, "awaited")
+            door_table.set_report(database, door.id, DoorReport(lease_renewed=now))
+    database.set_fact(_AWAITED_FACT, now)
+
+
+def await_doors_if_behind(store: SiteStore, lost_time: float) -> None:
+    """A door has shown a change that the hub made at `lost_time` and does not hold.
+
+    If no restore since then explains that, an older image of the hub's disk was put back.
+    """
+    if lost_time > (store.database.fact(_AWAITED_FACT) or 0):
+        await_doors(store.database, max(time.time(), lost_time))
+        audit.record(store.database, store.author, "found_behind", "the site")
 
 
 def receipt(master: MasterKey, person_id: str, time: float, deleted: bool) -> Receipt:
@@ -27,21 +48,21 @@ def receipt(master: MasterKey, person_id: str, time: float, deleted: bool) -> Re
     return Receipt(person_id=person_id, time=time, deleted=deleted, tag=tag)
 
 
-def recover(store: SiteStore, receipts: list[Receipt]) -> None:
-    """Deletes or disables whoever had a change that is not in this database.
-
-    What the change was is lost, and it may have narrowed their access.
-    """
-    database, people = store.database, store.people
+def lost_changes(store: SiteStore, receipts: list[Receipt]) -> list[Receipt]:
+    """The true receipts of changes that are not in this database. It takes no write lock."""
     known = "SELECT 1 FROM changes WHERE person = ? AND time = ?"
-    with database.transaction():
-        for each in receipts:
+    lost = []
+    for each in receipts:
+        if not store.database.execute(known, (each.person_id, each.time)):
             true = receipt(store.key, each.person_id, each.time, each.deleted)
-            if database.execute(known, (each.person_id, each.time)):
-                continue
-            if hmac.compare_digest(each.tag, true.tag) and people.get(each.person_id):
-                change = "DELETE FROM people" if each.deleted else "UPDATE people SET enabled = 0"
-                database.execute(f"{change} WHERE id = ?", (each.person_id,))
-                # Under the lost change's own time, so that the next door's report finds it known.
-                kind = "deleted" if each.deleted else "disabled"
-                people.note_change(each.person_id, kind, each.time)
+            if hmac.compare_digest(each.tag, true.tag):
+                lost.append(each)
+    return lost
+
+
+def revoke(store: SiteStore, lost: list[Receipt]) -> None:
+    """Deletes or disables them. What the change was is lost, and it may have narrowed access."""
+    for each in lost:
+        if store.people.get(each.person_id):
+            # Under the lost change's own time, so that the next door's report finds it known.
+            store.people.revoke(each.person_id, each.deleted, each.time)

@@ -1,20 +1,35 @@
 """A message on the wire: AES-GCM under the door's own key, and signed if it is the hub's."""
 
-from typing import Literal
+import hashlib
+from typing import Annotated, Literal
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from pydantic import Field, TypeAdapter
 
 from edge_runtime.base.errors import NightgateError
+from edge_runtime.fleet.first_format import FirstDown, FirstUp
 from edge_runtime.fleet.messages import Down, Page, Up
 from edge_runtime.store.keys import Cipher, MasterKey
 
 _SIGNATURE_BYTES = 64
+_ANY_UP: TypeAdapter[Up | FirstUp] = TypeAdapter(
+    Annotated[Up | FirstUp, Field(discriminator="format")]
+)
 
 
 def topic(door: str, way: Literal["up", "down"]) -> str:
     """By id, so that no name is ever part of a topic."""
     return f"nightgate/{door}/{way}"
+
+
+def proof_of(secret: bytes) -> bytes:
+    """Shows that a door once held a secret, and is no use as that secret."""
+    return hashlib.sha256(b"former door " + secret).digest()
+
+
+def digest_of(hub_state: bytes) -> bytes:
+    return hashlib.sha256(hub_state).digest()[:16]
 
 
 class HubSeal:
@@ -28,23 +43,24 @@ class HubSeal:
     def secret_of(self, door: str) -> bytes:
         return self._master.derived(f"door {door}")
 
-    def seal(self, door: str, message: Down, page_json: bytes) -> bytes:
+    def seal(self, door: str, message: Down | FirstDown, page_json: bytes = b"") -> bytes:
         plain = message.model_dump_json().encode() + b"\n" + page_json
         sealed = Cipher(self.secret_of(door)).seal(plain, topic(door, "down"))
         return self._signer.sign(sealed) + sealed
 
-    def open(self, door: str, payload: bytes) -> Up | None:
+    def open(self, door: str, payload: bytes) -> Up | FirstUp | None:
         """None for what that door did not send. Raises ValueError on another format."""
         try:
             plain = Cipher(self.secret_of(door)).open(payload, topic(door, "up"))
         except NightgateError:
             return None
-        return Up.model_validate_json(plain)
+        return _ANY_UP.validate_json(plain)
 
 
 class DoorSeal:
     def __init__(self, door: str, secret: bytes, hub: bytes) -> None:
-        self._door, self._cipher = door, Cipher(secret)
+        self._door = door
+        self._cipher = Cipher(secret)
         self._hub = Ed25519PublicKey.from_public_bytes(hub)
 
     def seal(self, message: Up) -> bytes:
@@ -52,7 +68,8 @@ class DoorSeal:
 
     def open(self, payload: bytes) -> tuple[Down, Page | None] | None:
         """None for what the hub did not send to this door. Raises ValueError on another format."""
-        signature, sealed = payload[:_SIGNATURE_BYTES], payload[_SIGNATURE_BYTES:]
+        signature = payload[:_SIGNATURE_BYTES]
+        sealed = payload[_SIGNATURE_BYTES:]
         try:
             self._hub.verify(signature, sealed)
             plain = self._cipher.open(sealed, topic(self._door, "down"))

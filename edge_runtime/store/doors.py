@@ -1,61 +1,27 @@
 """A site's doors, its own and any others, as the console, the API and the commands change them."""
 
 import time
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic import ValidationError
-
-from edge_runtime.base.control import HUB, NotRunning, ask
-from edge_runtime.base.errors import NightgateError, NotFound, explain
-from edge_runtime.base.layout import CONFIG
+from edge_runtime.base.control import HUB, ask
+from edge_runtime.base.errors import NightgateError, NotFound
 from edge_runtime.base.names import name_key
-from edge_runtime.base.reasons import Reason
-from edge_runtime.settings.file import read_config, write_policy
-from edge_runtime.settings.policy import PolicyConfig, Schedules
-from edge_runtime.store import audit, lease
+from edge_runtime.settings.policy import Schedules, describe
+from edge_runtime.store import audit, door_table, lockdown
 from edge_runtime.store.database import Database
+from edge_runtime.store.door_entry import DoorEntry
+from edge_runtime.store.door_settings import DoorSettings
+from edge_runtime.store.door_status import confirmation_of, joined_statuses, live_statuses
 from edge_runtime.store.events import EventLog
+from edge_runtime.store.hours import HoursStore
+from edge_runtime.store.hours_forms import Calendar, StaleForm, checked
 from edge_runtime.store.lease import MEMBER_FACT
-from edge_runtime.store.terms import Mark, Settings
 
-Standing = Literal["own", "new", "joined", "awaited", "removed"]
-
-
-@dataclass(frozen=True)
-class DoorSummary:
-    id: str
-    name: str
-    standing: Standing
-    schedules: Schedules
-    lockdown: bool
-    status: dict[str, Any] | None
-
-
-@dataclass(frozen=True)
-class DoorEntry:
-    id: str
-    name: str
-    standing: Standing
-    settings: Settings
-    stored: Mark | None = None  # another door's last event that the hub holds
-    status: dict[str, Any] | None = None  # None if nothing has been heard from it
-
-    def summary(self) -> DoorSummary:
-        hours, lockdown = self.settings.schedules, self.settings.lockdown
-        return DoorSummary(self.id, self.name, self.standing, hours, lockdown, self.status)
-
-
-def other_doors(database: Database, only: str | None = None) -> list[DoorEntry]:
-    """Removed ones too: their events keep their names."""
-    rows = database.execute("SELECT * FROM doors WHERE id = coalesce(?, id) ORDER BY name", (only,))
-    return [
-        DoorEntry(door, name, now, Settings.model_validate_json(text), Mark(sequence=n, time=when))
-        for door, name, text, now, n, when in rows
-    ]
+_CONFIRM_SEC = 3
 
 
 class Doors:
@@ -67,80 +33,131 @@ class Doors:
         self._database = database
         self._events = events
         self._author = author
+        self.hours = HoursStore(folder, database)
 
     def all(self, removed: bool = False) -> list[DoorEntry]:
-        config = read_config(self._folder / CONFIG)
-        policy = lease.policy_in_force(self._database, config.policy)
-        settings = Settings(
-            schedules=policy.schedules, lockdown=lease.locked_down(self._database), changed=0
+        """The site's own comes first."""
+        stored = self.hours.stored()
+        own_hours = self.hours.in_force(stored)
+        settings = DoorSettings(
+            schedules=own_hours.schedules,
+            hours_set=stored.stamp("schedules"),
+            lockdown=lockdown.is_on(self._database),
+            lockdown_set=lockdown.stamp(self._database),
         )
-        others = [x for x in other_doors(self._database) if removed or x.standing != "removed"]
-        return [DoorEntry(self._site_id, config.door.name, "own", settings), *others]
+        doors = [DoorEntry(self._site_id, stored.door_name, "own", settings, own_hours)]
+        for row in door_table.rows(self._database):
+            if removed or row.membership != "removed":
+                hours = own_hours.model_copy(update={"schedules": row.settings.schedules})
+                confirmation = confirmation_of(self._database, row, stored)
+                doors.append(
+                    DoorEntry(row.id, row.name, row.membership, row.settings, hours, confirmation)
+                )
+        return doors
 
-    def with_status(self) -> list[DoorEntry]:
-        doors, heard = self.all(), {}
-        with suppress(NightgateError):
-            heard = ask(self._folder, "status", HUB) if len(doors) > 1 else {}
-        with suppress(NightgateError):
-            heard[self._site_id] = ask(self._folder, "health") | {"online": True}
-        return [replace(door, status=heard.get(door.id)) for door in doors]
+    def with_status(self, timeout_sec: float = 1) -> list[DoorEntry]:
+        statuses = live_statuses(self._folder, self._site_id, timeout_sec)
+        doors = [replace(door, status=statuses.get(door.id)) for door in self.all()]
+        doors[0] = replace(doors[0], notices=tuple(self.hours.notices()))
+        return doors
+
+    def await_confirmation(self, door_ids: Sequence[str] = ()) -> list[DoorEntry]:
+        """Those doors, or all, once each that is online has had a moment to confirm."""
+        deadline_sec = time.monotonic() + _CONFIRM_SEC
+        while True:
+            doors = self.all(removed=bool(door_ids))
+            doors = [door for door in doors if not door_ids or door.id in door_ids]
+            waiting = [door.id for door in doors if door.confirmation.waiting_for]
+            statuses = joined_statuses(self._folder, timeout_sec=1) if waiting else {}
+            any_online = any(statuses[door]["online"] for door in waiting if door in statuses)
+            if not any_online or time.monotonic() > deadline_sec:
+                return doors
+            time.sleep(0.05)
+
+    def leaving(self) -> list[DoorEntry]:
+        """Removed doors that have not heard of it, and admit people until their lease ends."""
+        removed = (door for door in self.all(removed=True) if door.membership == "removed")
+        return [door for door in removed if door.confirmation.may_admit]
 
     def find(self, name_or_id: str, removed: bool = False) -> DoorEntry:
-        for door in sorted(self.all(removed), key=lambda each: each.standing == "removed"):
+        for door in sorted(self.all(removed), key=lambda each: each.membership == "removed"):
             if name_key(name_or_id) in (door.id, name_key(door.name)):
                 return door
         raise NotFound(f"There is no door called {name_or_id!r}. See `nightgate doors`.")
 
     @property
     def time_zone(self) -> str:
-        own = read_config(self._folder / CONFIG).policy
-        return lease.policy_in_force(self._database, own).time_zone
+        return self.hours.in_force().time_zone
 
     @property
     def zone(self) -> ZoneInfo | None:
         """None for the system's."""
-        return ZoneInfo(name) if (name := self.time_zone) else None
+        return self.hours.in_force().zone
 
     def set_hours(
-        self, name_or_id: str, schedules: Schedules, time_zone: str | None = None
+        self,
+        name_or_id: str,
+        schedules: Schedules,
+        time_zone: str | None = None,
+        based_on: str | None = None,
     ) -> None:
-        """`time_zone` is the whole site's."""
+        """`time_zone` is the whole site's. `based_on` is a form's `hours_revision`."""
         self.require_hub()
+        given = checked(schedules=schedules, time_zone=time_zone or "")
+        chosen: dict[str, Any] = {}
         with self._database.transaction():
-            own, door = self.all()[0], self.find(name_or_id)
-            try:
-                policy = PolicyConfig(schedules=schedules, time_zone=time_zone or self.time_zone)
-            except ValidationError as error:
-                raise NightgateError(explain(error)) from error
-            in_file = door.id == own.id or policy.time_zone != self.time_zone
-            hours = door.settings.model_copy(update={"schedules": policy.schedules}).hours
-            self._audit("hours_set", f"{door.name}: {hours} {policy.time_zone}")
-            if door.id != own.id:
-                self._change(door, schedules=policy.schedules)
-            if in_file:
-                kept = policy.schedules if door.id == own.id else own.settings.schedules
-                write_policy(self._folder / CONFIG, policy.time_zone, kept)
-        if in_file:
-            with suppress(NotRunning):
-                ask(self._folder, "policy")
+            door = self.find(name_or_id)
+            if based_on and based_on != door.hours_revision:
+                stamps = door.settings.hours_set, self.hours.stored().stamp("time_zone")
+                now = f"{door.settings.hours}, in {door.hours.time_zone or 'the system time zone'}"
+                raise StaleForm(f"The hours of {door.name}", stamps, door.hours, now)
+            if given.time_zone and given.time_zone != door.hours.time_zone:
+                chosen["time_zone"] = given.time_zone
+            if door.membership == "own":
+                chosen["schedules"] = given.schedules
+            else:
+                stamp = door.settings.hours_set.next(self._author)
+                self._change(door, schedules=given.schedules, hours_set=stamp)
+            self.hours.choose(chosen, self._author)
+            zone = given.time_zone or door.hours.time_zone
+            self._audit("hours_set", f"{door.name}: {describe(given.schedules)} {zone}".strip())
+        self.hours.tidy_file(*chosen)
+
+    def calendar(self) -> Calendar:
+        return Calendar.of(self.hours.in_force(), time.time())
+
+    def set_calendar(
+        self, holidays: Sequence[str], closed_days: Sequence[str], based_on: str | None = None
+    ) -> None:
+        """For every door. `based_on` is the calendar's `revision` that a form showed."""
+        self.require_hub()
+        given = checked(holidays=holidays, closed_days=closed_days)
+        chosen = {
+            "holidays": sorted(set(given.holidays)),
+            "closed_days": sorted(set(given.closed_days)),
+        }
+        with self._database.transaction():
+            if based_on and based_on != (present := self.calendar()).revision:
+                stamps = map(self.hours.stored().stamp, chosen)
+                raise StaleForm("The closed days", stamps, self.hours.in_force(), present.text)
+            self.hours.choose(chosen, self._author)
+            self._audit("calendar_set", Calendar.of(given, time.time()).text)
+        self.hours.tidy_file(*chosen)
 
     def set_lockdown(self, on: bool, name_or_id: str | None = None) -> None:
         """At one door, or at all."""
         with self._database.transaction():
             doors = [self.find(name_or_id)] if name_or_id else self.all()
             for door in doors:
-                if door.standing != "own":
-                    self._change(door, lockdown=on)
-                    continue
-                self._database.set_fact(lease.LOCKDOWN_FACT, on)
-                if not on and lease.locked_down(self._database):
+                stamp = door.settings.lockdown_set.next(self._author)
+                if door.membership != "own":
+                    self._change(door, lockdown=on, lockdown_set=stamp)
+                elif not on and lockdown.by_hub(self._database):
                     raise NightgateError("The hub has locked this door down. Lift it there.")
-                details = {"author": self._author}
-                decision = "lockdown" if on else "reopen"
-                self._events.append(decision, Reason.OPERATOR.value, None, details)
-            self._audit(
-                "lockdown" if on else "reopen", doors[0].name if name_or_id else "all doors"
-            )
+                else:
+                    lockdown.switch(self._database, self._events, on, stamp)
+            subject = doors[0].name if name_or_id else "all doors"
+            self._audit("lockdown" if on else "reopen", subject)
 
     def unlock(self, name_or_id: str) -> dict[str, Any]:
         """One pulse, in a lockdown too. Returns the door's health."""
@@ -153,15 +170,12 @@ class Doors:
             return ask(self._folder, command, author=self._author)
         return ask(self._folder, command, HUB, door=self.find(door_id).id, author=self._author)
 
-    def _change(self, door: DoorEntry, **changes: Any) -> None:
-        changed = max(time.time(), door.settings.changed + 0.001)
-        settings = door.settings.model_copy(update=changes | {"changed": changed})
-        query = "UPDATE doors SET settings = ? WHERE id = ?"
-        self._database.execute(query, (settings.model_dump_json(), door.id))
-
     def require_hub(self) -> None:
         if self._database.fact(MEMBER_FACT):
             raise NightgateError("This door belongs to a hub. Make the change there.")
+
+    def _change(self, door: DoorEntry, **changes: Any) -> None:
+        door_table.set_settings(self._database, door.id, door.settings.model_copy(update=changes))
 
     def _audit(self, kind: str, subject: str) -> None:
         audit.record(self._database, self._author, kind, subject)

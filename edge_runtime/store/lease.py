@@ -1,15 +1,17 @@
-"""Whether a door may trust what it holds, and on what terms. Read before every grant."""
+"""Whether a door may trust what it holds. Read before every grant."""
 
 import time
 from functools import cache
 from pathlib import Path
 
-from edge_runtime.settings.policy import PolicyConfig
+from edge_runtime.store import hold
 from edge_runtime.store.database import Database
-from edge_runtime.store.terms import Terms
+from edge_runtime.store.door_settings import HubPolicy
+from edge_runtime.store.door_table import any_awaited
 
-MEMBER_FACT = "member"  # set at a door that has joined a hub
-LOCKDOWN_FACT, TERMS_FACT, CONFIRMED_FACT = "lockdown", "hub terms", "hub confirmed"
+MEMBER_FACT = "member"  # set at a door that has joined a hub, and still set once it is removed
+POLICY_FACT = "hub terms"
+CONFIRMED_FACT = "hub confirmed"
 
 
 def uptime_sec() -> float:
@@ -21,43 +23,41 @@ def _boot() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text()
 
 
-def terms(database: Database) -> Terms | None:
-    stored = database.fact(TERMS_FACT)
-    return stored and Terms.model_validate(stored)
-
-
-def policy_in_force(database: Database, own: PolicyConfig) -> PolicyConfig:
-    return given.policy(own) if (given := terms(database)) else own
+def hub_policy(database: Database) -> HubPolicy | None:
+    """What this door's hub last told it."""
+    stored = database.fact(POLICY_FACT)
+    return HubPolicy.model_validate(stored) if stored else None
 
 
 def locked_down(database: Database) -> bool:
-    """At the door itself, or by its hub. Neither can lift the other's."""
-    given = terms(database)
-    return bool(database.fact(LOCKDOWN_FACT) or (given and given.settings.lockdown))
+    policy = hub_policy(database)
+    return bool(database.fact("lockdown") or (policy and policy.settings.lockdown))
 
 
-def confirm(database: Database, asked_sec: float) -> None:
+def renew(database: Database, asked_sec: float) -> None:
     """Notes that this door held all that the hub did, at that uptime."""
     when = time.time() - (uptime_sec() - asked_sec)
     database.set_fact(CONFIRMED_FACT, {"boot": _boot(), "uptime": asked_sec, "time": when})
 
 
+def end(database: Database) -> None:
+    database.set_fact(CONFIRMED_FACT, None)
+
+
 def up_to_date(database: Database, now: float | None) -> bool:
     """`now` is Unix time, or None if the clock cannot be trusted."""
-    if not database.fact(MEMBER_FACT):
-        return not awaited_doors(database)
-    given, confirmed = terms(database), database.fact(CONFIRMED_FACT)
-    if not (given and confirmed):
+    if hold.current(database):
         return False
-    if confirmed["boot"] == _boot():
-        age_sec = uptime_sec() - confirmed["uptime"]
+    if not database.fact(MEMBER_FACT):
+        return not any_awaited(database)
+    policy = hub_policy(database)
+    renewed = database.fact(CONFIRMED_FACT)
+    if not policy or not renewed:
+        return False
+    if renewed["boot"] == _boot():
+        age_sec = uptime_sec() - renewed["uptime"]
     elif now is None:
         return False
     else:
-        age_sec = now - confirmed["time"]
-    return 0 <= age_sec <= 3600 * given.max_offline_hours
-
-
-def awaited_doors(database: Database) -> bool:
-    """At a hub that was restored: whether a door may know of a revocation that it does not."""
-    return bool(database.execute("SELECT 1 FROM doors WHERE standing = 'awaited' LIMIT 1"))
+        age_sec = now - renewed["time"]
+    return 0 <= age_sec <= 3600 * policy.max_offline_hours

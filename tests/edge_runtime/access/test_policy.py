@@ -6,14 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_runtime import NightgateError
-from edge_runtime.access.policy import Pace, refusal
+from edge_runtime.access.policy import Policy
 from edge_runtime.base.reasons import Reason
-from edge_runtime.gallery.match import Match
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.profile import NO_PROFILE
-from edge_runtime.settings.policy import PolicyConfig
+from edge_runtime.settings.policy import PolicyConfig, overlap
 from edge_runtime.settings.schedule import parse_window
-from edge_runtime.store import clock
+from tests.support.hours import windows
 
 POLICY = PolicyConfig(
     time_zone="Europe/London",
@@ -28,6 +27,10 @@ POLICY = PolicyConfig(
 
 def person(enabled=True, **profile):
     return Person("a", "Ann", enabled, 1, NO_PROFILE.changed(profile))
+
+
+def refusal(hours, person, now, lockdown=False):
+    return Policy(hours, now, lockdown).refusal(person)
 
 
 def utc(text):
@@ -105,37 +108,86 @@ def test_a_clock_in_doubt_stops_only_those_whom_it_could_let_in_wrongly():
     assert refusal(POLICY, person(valid_until="2099-01-01"), None, False) is Reason.CLOCK
 
 
-def test_the_clock_is_doubted_in_1970_and_after_a_jump_until_it_is_vouched_for(monkeypatch):
-    real, state = time.time, {"offset": 0, "synchronised": False}
-    assert clock.synchronised() in (True, False)
-    monkeypatch.setattr(time, "time", lambda: real() + state["offset"])
-    monkeypatch.setattr(clock, "synchronised", lambda: state["synchronised"])
-    watch = clock.Clock()
-    for offset, synchronised, trusted in [
-        (0, False, True),
-        (3600, False, False),
-        (-3600, False, False),
-        (0, False, True),
-        (-real(), True, False),
-        (7200, True, True),
-        (7200, False, True),
-    ]:
-        state.update(offset=offset, synchronised=synchronised)
-        assert (watch.now() is not None) == trusted
-    assert clock.Clock(last_event=time.time() + 86400).now() is None
+CALENDAR = PolicyConfig(
+    time_zone="Europe/London",
+    holidays=["gb-eng"],
+    closed_days=["2027-08-02..2027-08-03"],
+    schedules={
+        "staff": ["mon-fri 07:00-19:00"],
+        "shop": ["daily 08:00-18:00", "holiday mon-sat 10:00-14:00"],
+        "night": ["daily 22:00-06:00"],
+        "owner": ["always"],
+        "guard": ["always", "Holidays always"],
+    },
+)
 
 
-def test_pace():
-    pace = Pace(PolicyConfig(slow_after_failures=3))
-    pace.note(Match(Reason.MATCHED, person()), 0)
-    assert (pace.cooling(person(), 2), pace.cooling(person(), 3)) == (True, False)
-    for second, reason in (
-        (1, Reason.UNKNOWN),
-        (70, Reason.NOT_LIVE),
-        (71, Reason.POSE),
-        (72, Reason.UNKNOWN),
-    ):
-        pace.note(Match(reason), second)
-        assert not pace.slowed(second)
-    pace.note(Match(Reason.UNKNOWN), 73)
-    assert (pace.slowed(77), pace.slowed(78)) == (True, False)
+@pytest.mark.parametrize(
+    ("groups", "when", "expected"),
+    [
+        ("staff", "2027-03-29 12:00", "closed_day"),  # Easter Monday, in England
+        ("staff", "2027-12-28 12:00", "closed_day"),  # in lieu of Boxing Day
+        ("staff", "2027-12-29 12:00", None),
+        ("staff", "2027-12-28 22:00", "out_of_hours"),
+        ("staff", "2027-08-03 12:00", "closed_day"),
+        ("staff", "2027-08-04 12:00", None),
+        ("shop", "2027-12-27 10:00", None),
+        ("shop", "2027-12-27 14:00", "closed_day"),
+        ("shop", "2027-12-26 12:00", "closed_day"),  # a Sunday
+        ("night", "2027-08-01 22:59", None),
+        ("night", "2027-08-01 23:00", "closed_day"),  # midnight, in summer
+        ("night", "2027-08-04 03:00", "closed_day"),  # that night began on a closed day
+        ("night", "2027-08-05 03:00", None),
+        ("owner", "2027-12-25 12:00", "closed_day"),
+        ("guard", "2027-12-25 12:00", None),
+    ],
+)
+def test_on_a_closed_day_only_holiday_hours_count(groups, when, expected):
+    assert refusal(CALENDAR, person(groups=groups), utc(when)) == expected
+
+
+def test_with_closed_days_a_clock_in_doubt_stops_all_who_lack_holiday_hours():
+    assert refusal(CALENDAR, person(groups="owner"), None) is Reason.CLOCK
+    assert refusal(CALENDAR, person(groups="guard"), None) is None
+
+
+def test_holidays_that_this_door_does_not_know_close_it():
+    hours = CALENDAR.model_copy(update={"holidays": ("ZZ",)})
+    assert refusal(hours, person(groups="staff"), utc("2027-01-04 12:00")) is Reason.CLOSED_DAY
+
+
+@pytest.mark.parametrize(
+    ("when", "allowed"), [("08:29", False), ("08:30", True), ("15:59", True), ("16:00", False)]
+)
+def test_a_visitor_starts_and_ends_at_a_local_time_of_day(when, allowed):
+    guest = person(valid_from="2027-07-01 09:30", valid_until="2027-07-01 17:00")
+    assert refusal(POLICY, guest, utc(f"2027-07-01 {when}")) == (None if allowed else "not_valid")
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"holidays": ["England"]}, "country's code"),
+        ({"holidays": ["ZZ"]}, "no holidays are known"),
+        ({"holidays": ["GB-XX"]}, "ENG, NIR, SCT, WLS"),
+        ({"closed_days": ["01/02/2027"]}, "like"),
+        ({"closed_days": ["2027-02-30"]}, "does not exist"),
+        ({"closed_days": ["2027-02-03..2027-02-01"]}, "ends before"),
+    ],
+)
+def test_a_calendar_that_could_be_misread_is_refused(values, message):
+    with pytest.raises(ValueError, match=message):
+        PolicyConfig(**values)
+
+
+@settings(derandomize=True, max_examples=200, database=None)
+@given(windows, windows)
+def test_the_overlap_of_two_schedules_is_never_wider_than_either(first, second):
+    both = overlap({"a": first}, {"A": second}).get("a", ())
+    for hour in range(7 * 24):
+        local = datetime(2027, 8, 1 + hour // 24, hour % 24, 30)
+        held = [
+            any(parse_window(text).holds(local, CALENDAR.why_closed) for text in texts)
+            for texts in (both, first, second)
+        ]
+        assert not held[0] or all(held)

@@ -7,68 +7,29 @@ import pytest
 
 from benchmarks.data import play
 from calibration.simulator import head_clip
-from edge_runtime import NightgateError, Site
+from edge_runtime import NightgateError
 from edge_runtime.base.samples import HOPPER
 from edge_runtime.fleet import feed, member
 from edge_runtime.fleet.admin import add_door, remove_door
 from edge_runtime.fleet.broker import BrokerCredentials
 from edge_runtime.fleet.membership import join
-from edge_runtime.fleet.messages import Receipt
-from edge_runtime.fleet.recovery import recover
 from edge_runtime.fleet.sealing import topic
-from edge_runtime.install.backup import back_up, restore
+from edge_runtime.install.backup import back_up
 from edge_runtime.store import lease
 from scripts.processes import eventually
 from scripts.scratch import add_crowd
 from tests.support.doors import SMALL
+from tests.support.fleet import (
+    PASSPHRASE,
+    converge,
+    frames,
+    log,
+    people,
+    refusal,
+    restored,
+    trusted,
+)
 from tests.support.mqtt import listener
-
-PASSPHRASE = "twelve or more"
-
-
-def people(site):
-    return {
-        x.id: (
-            x.person.name,
-            x.person.enabled,
-            x.person.profile,
-            [y.vector.tobytes() for y in x.templates],
-        )
-        for x in site.people.since(0, site.models.manifest.embedding_space)
-        if x.person
-    }
-
-
-def trusted(site):
-    return lease.up_to_date(site.database, time.time())
-
-
-def converge(hub, *doors):
-    eventually(lambda: all(people(door) == people(hub) and trusted(door) for door in doors))
-
-
-def refusal(site, name="Collins"):
-    return site.decider().rules.refusal(site.people.find(name), 0)
-
-
-def log(site, count):
-    for _ in range(count):
-        site.events.append("deny", "unknown", None, {"frame": time.monotonic_ns()})
-
-
-def frames(site, door=None):
-    return [
-        x.details["frame"]
-        for x in site.events.all()
-        if x.door == (door or site.id) and x.decision == "deny"
-    ]
-
-
-def restored(site, backup, models):
-    restore(backup, folder := site.folder.with_name(f"{site.folder.name} restored"), PASSPHRASE)
-    again = Site(folder)
-    again.recogniser.models = models
-    return again
 
 
 def test_a_door_admits_the_hubs_people_without_their_photos_until_they_are_revoked(fleet, collins):
@@ -206,46 +167,6 @@ def test_a_restored_door_loses_and_doubles_no_event(fleet, tmp_path, models):
         with fleet.online(old):
             eventually(lambda: hub.events.verify() >= 10)
     assert frames(hub, door.credential.door) == frames(door) + frames(old)[3:]
-
-
-def test_a_restored_hub_learns_its_lost_revocations_from_the_doors(fleet, tmp_path, models):
-    hub, told, absent = fleet.site, fleet.door("Told"), fleet.door("Absent")
-    add_crowd(hub, 3)
-    disabled, deleted, narrowed = (hub.people.find(f"Person 3 {n}").id for n in range(3))
-    hub.store.accounts.add("ada", "admin", PASSPHRASE)
-    _, token = hub.store.accounts.issue("ada", "old")
-    with fleet.hub(), fleet.online(told):
-        with fleet.online(absent):
-            converge(hub, told, absent)
-        back_up(hub, tmp_path / "backup", PASSPHRASE)
-        hub.people.set_enabled(disabled, False)
-        hub.people.delete(deleted)
-        hub.people.update(narrowed, {"valid_until": "2020-01-01"})
-        hub.doors.set_lockdown(True, "Told")
-        log(told, 2)
-        eventually(lambda: told.lockdown and hub.events.verify() == 2)
-        converge(hub, told)
-
-    hub = fleet.site = restored(hub, tmp_path / "backup", models)
-    assert not hub.store.accounts.holder(token) and not hub.store.accounts.verify("ada", PASSPHRASE)
-    add_crowd(hub, 4)  # these take the lost changes' numbers
-    with fleet.hub(), fleet.online(new := fleet.door("New"), absent):
-        eventually(lambda: lease.terms(new.database))
-        converge(hub, absent)
-        assert (people(new), refusal(hub)) == ({}, "out_of_date")
-        with fleet.online(told):
-            eventually(lambda: refusal(hub) is None and trusted(new))
-            converge(hub, told, absent, new)
-            eventually(lambda: hub.events.verify() == 2)
-    assert deleted not in people(new)
-    assert not any(people(new)[person][1] for person in (disabled, narrowed))
-    assert told.lockdown and hub.doors.find("Told").settings.lockdown
-
-
-def test_a_door_cannot_make_the_hub_delete_anyone(enrolled):
-    person = enrolled.people.find("Collins")
-    recover(enrolled.store, [Receipt(person_id=person.id, time=1e9, deleted=True, tag=bytes(16))])
-    assert enrolled.people.get(person.id) == person
 
 
 def test_the_broker_confines_each_door_to_its_topics(fleet):

@@ -1,0 +1,108 @@
+"""What a hub decides for a door, and what that door reports back, as they are stored and sent."""
+
+import time
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from edge_runtime.base.message import Message
+from edge_runtime.settings.policy import (
+    Hours,
+    Periods,
+    Regions,
+    Schedules,
+    TimeZone,
+    describe,
+    without_starting_hours,
+)
+
+
+class Mark(Message):
+    """A place in a log. The time tells it from the same number in a log that was restored."""
+
+    sequence: int = Field(default=0, ge=0, lt=2**63)
+    time: float = 0
+
+
+class Stamp(Message):
+    """Who last set something, and when. Of two copies, the one with the later stamp is right."""
+
+    time: float = Field(default=0, ge=0, le=2.5e11)
+    author: str = ""
+
+    def next(self, author: str) -> "Stamp":
+        """Later than this one, even if the clock has gone back."""
+        return Stamp(time=max(time.time(), self.time + 0.001), author=author)
+
+
+class DoorSettings(Message):
+    """Each has a stamp of its own, so that a change of hours says nothing about a lockdown."""
+
+    schedules: Schedules
+    hours_set: Stamp
+    lockdown: bool
+    lockdown_set: Stamp
+
+    @property
+    def hours(self) -> str:
+        return describe(self.schedules)
+
+    def brought_up_to(self, copy: "DoorSettings") -> "DoorSettings":
+        """With whatever is newer in a copy that a door has kept. A copy never lifts a lockdown."""
+        newer: dict[str, Any] = {}
+        if copy.hours_set.time > self.hours_set.time:
+            newer.update(schedules=copy.schedules, hours_set=copy.hours_set)
+        if copy.lockdown and copy.lockdown_set.time > self.lockdown_set.time:
+            newer.update(lockdown=True, lockdown_set=copy.lockdown_set)
+        return self.model_copy(update=newer)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, fields: Any) -> Any:
+        """That format had one stamp, and kept a new site's `ungrouped` hours unasked."""
+        if not isinstance(fields, dict) or "changed" not in fields:
+            return fields
+        stamp = {"time": fields["changed"]}
+        schedules = without_starting_hours(Hours(schedules=fields["schedules"]).schedules)
+        return fields | {"schedules": schedules, "hours_set": stamp, "lockdown_set": stamp}
+
+
+class Revision(Message):
+    """Enough of a `HubPolicy` to tell whether it is the hub's newest."""
+
+    settings: DoorSettings
+    calendar_time: float = 0  # when the site's time zone or closed days last changed
+    max_offline_hours: float = Field(ge=0)
+
+
+class HubPolicy(Revision):
+    """All that a hub tells one door, apart from the people."""
+
+    time_zone: TimeZone
+    holidays: Regions = ()
+    closed_days: Periods = ()
+    # The hub's own reading of `holidays`, since the door's package may be older.
+    public_days: Periods = ()
+
+    @property
+    def revision(self) -> Revision:
+        return Revision(**{name: getattr(self, name) for name in Revision.model_fields})
+
+    @property
+    def hours(self) -> dict[str, Any]:
+        """As the fields of `Hours`."""
+        return {
+            "time_zone": self.time_zone,
+            "schedules": self.settings.schedules,
+            "holidays": self.holidays,
+            "closed_days": self.closed_days + self.public_days,
+        }
+
+
+class DoorReport(Message):
+    """What a hub has last heard from a door."""
+
+    people: Mark | None = None  # the hub's last change to a person that the door holds
+    policy: Revision | None = None
+    since: float | None = None  # when the door first said the above
+    lease_renewed: float | None = None  # at the latest; None if the door holds no lease
