@@ -47,7 +47,8 @@ def employee_key(employee_id: str | None) -> str | None:
     bare = _NOT_ALPHANUMERIC.sub("", key)
     if bare in _NO_ID or not bare.strip("0") or not bare.strip("x"):
         return None
-    return key
+    number = key.removesuffix(".0")
+    return number.lstrip("0") if number.isdecimal() else key  # a spreadsheet turns 007 into 7
 
 
 def search_text(text: str) -> str:

@@ -18,14 +18,18 @@ ENOUGH_PX = 700  # a portrait decoded at this size has all the detail that an en
 _AMPLE_FACE_PX = 150
 _SURELY_UPRIGHT = 0.9  # YuNet finds a face upside down too, but scores it lower
 _STORED_SIDE_PX = 512
+_BACKGROUND_WIDTH = 0.45  # of the subject's face: whoever is this small stands twice as far away
 
 Photo = Path | BinaryIO | np.ndarray
 
 
 class Refused(Exception):
-    def __init__(self, reason: Reason, detail: str | None = None) -> None:
+    def __init__(
+        self, reason: Reason, detail: str | None = None, look_alike: str | None = None
+    ) -> None:
         super().__init__(f"{reason.text}: {detail}" if detail else reason.text)
         self.reason = reason
+        self.look_alike = look_alike
 
 
 def find_portrait(
@@ -33,8 +37,11 @@ def find_portrait(
     detector: Detector,
     limits: Limits = PHOTO_LIMITS,
     read: Future[Picture] | None = None,
-) -> tuple[Picture, Face]:
-    """Raises `Refused` with the cause. `read` is the photo at `ENOUGH_PX`, if it is under way."""
+) -> tuple[Picture, Face, int]:
+    """The picture, its subject, and the number of faces behind them. Raises `Refused`.
+
+    `read` is the photo at `ENOUGH_PX`, if it is under way.
+    """
     try:
         if isinstance(photo, np.ndarray):
             picture, faces = _upright(Picture.from_array(photo), detector)
@@ -48,14 +55,14 @@ def find_portrait(
         raise Refused(Reason.UNREADABLE, str(error)) from error
     if not faces:
         raise Refused(Reason.NO_FACE)
-    if len(faces) > 1:
+    if len(faces) > 1 and faces[1].width_px > _BACKGROUND_WIDTH * faces[0].width_px:
         raise Refused(Reason.SEVERAL_FACES, f"found {len(faces)}; crop it to one")
     reason = flaw(picture, faces[0], limits)
     if reason is Reason.TOO_SMALL:
         raise Refused(reason, f"{int(faces[0].width_px)} px wide, and needs {MIN_WIDTH_PX}")
     if reason:
         raise Refused(reason)
-    return picture, faces[0]
+    return picture, faces[0], len(faces) - 1
 
 
 def _upright(picture: Picture, detector: Detector) -> tuple[Picture, list[Face]]:

@@ -1,93 +1,225 @@
-"""Brings the list of people into line with a roster: first a plan, then the changes."""
+"""Reads a roster's table into one entry for each person, whatever number of rows they have."""
 
-import hashlib
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
+from edge_runtime.base.dates import Order, column_order, parse_moment
 from edge_runtime.base.errors import NightgateError
-from edge_runtime.base.names import name_key, tidy_name
-from edge_runtime.base.tables import Row, parse_table
-from edge_runtime.enrolment.entries import NAME_HEADS, PHOTO_HEADS, profile_cells
-from edge_runtime.gallery.directory import Directory
-from edge_runtime.gallery.people import People
-from edge_runtime.gallery.person import Person
-from edge_runtime.gallery.profile import NO_PROFILE
+from edge_runtime.base.names import employee_key, name_key, tidy_name
+from edge_runtime.base.tables import Table, heading_key, overflow, parse_table, spreadsheet_csv
+from edge_runtime.enrolment.columns import IGNORE, Columns
+from edge_runtime.enrolment.photo_files import FindPhoto, PhotoFile
+from edge_runtime.gallery.pins import check_pin_form
+from edge_runtime.gallery.profile import NO_PROFILE, Profile
+
+_DATES = ("valid_from", "valid_until", "consent_date", "learning_consent_date")
+_NAME_PARTS = ("first_name", "middle_name", "last_name")
+_NUMBERS = ("facility_code", "card_number", "pin")
+_NO_NUMBER = ("", "na", "none", "null")
+_NOBODY = ("", "total", "totals", "subtotal", "grandtotal")
+_ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+_STATUSES = {
+    **dict.fromkeys(("active", "enabled", "current", "employed", "yes", "y", "true", "1"), True),
+    **dict.fromkeys(("inactive", "disabled", "no", "n", "false", "0", "terminated", "left"), False),
+    **dict.fromkeys(("leaver", "former", "resigned", "retired", "dismissed", "suspended"), False),
+    **dict.fromkeys(("revoked", "blocked", "expired", "deactivated", "archived"), False),
+}
+
+
+@dataclass
+class Entry:
+    """All that a roster says of one person."""
+
+    name: str
+    employee: str | None = None  # `employee_key` of their id
+    lines: list[int] = field(default_factory=list)
+    fields: dict[str, Any] = field(default_factory=dict)  # of the profile, as JSON values
+    enabled: bool | None = None
+    pin: str | None = field(default=None, repr=False)
+    photos: list[PhotoFile] = field(default_factory=list)
+    fault: str | None = None
 
 
 @dataclass(frozen=True)
-class Change:
-    action: Literal["add", "update", "keep", "disable", "fault"]
-    person: str
-    person_id: str | None = None
-    fields: dict[str, Any] = field(default_factory=dict)  # of the profile, where they differ
-    photos: list[str] = field(default_factory=list)  # as the roster spells them
-    message: str | None = None
+class Roster:
+    name: str
+    entries: list[Entry]
+    table: Table | None = None  # None for a folder of photos, each of which stands or falls alone
+    fields: list[str] = field(default_factory=list)  # for each of the table's columns
+
+    @property
+    def ignored_columns(self) -> list[str]:
+        columns = zip(self.table.headings if self.table else (), self.fields, strict=True)
+        return [heading for heading, column in columns if heading and column == IGNORE]
+
+    def refused_csv(self, causes: dict[int, str]) -> str:
+        """The rows at these lines, to be mended and imported again. PINs are left out."""
+        if not self.table or not causes:
+            return ""
+        rows = [["Notes", *self.table.headings]]
+        for line, cells in self.table.rows:
+            if line in causes:
+                # In a row that has slipped sideways, any number could be the PIN.
+                slipped = "pin" in self.fields and overflow(self.table, line, cells)
+                shown = ["" if slipped and cell.isdecimal() else cell for cell in cells]
+                for index, column in enumerate(self.fields):
+                    if column == "pin":
+                        shown[index] = ""
+                rows.append([causes[line], *shown])
+        return "\N{ZERO WIDTH NO-BREAK SPACE}" + spreadsheet_csv(rows)
 
 
-def plan(name: str, data: bytes, directory: Directory, disable_leavers: bool) -> list[Change]:
-    """`name` is the file's. Nobody is enabled again by being listed."""
-    by_name: dict[str, list[Row]] = {}
-    for row in parse_table(name, data, NAME_HEADS):
-        by_name.setdefault(name_key(row.cells["name"]), []).append(row)
-    if not any(by_name):
+def parse_roster(name: str, data: bytes, columns: Columns, find_photo: FindPhoto) -> Roster:
+    table = parse_table(name, data, columns.is_header)
+    if table is None:
+        raise NightgateError(
+            f'{name} needs a header row with "name", or "first name" and "last name". '
+            'If its names have another heading, give --column "HEADING=name".'
+        )
+    fields = columns.fields(name, table)
+    if set(fields) <= {"name", *_NAME_PARTS}:
+        raise NightgateError(
+            f'{name} holds names alone. Add a "photo" column to enrol people, or one such as '
+            '"employee id" or "groups" to change them.'
+        )
+    reader = _RowReader(table, fields, find_photo)
+    entries = _by_person([reader.read(line, cells) for line, cells in table.rows])
+    if not any(entry.name for entry in entries):
         raise NightgateError(f"{name} lists nobody.")
-    # An employee id carries a person over a change of name, if it is theirs alone.
-    absent = [x for x in directory.sorted() if name_key(x.name) not in by_name]
-    ids = Counter(x.profile.employee_id for x in absent)
-    renamed = {x.profile.employee_id: x for x in absent if ids[x.profile.employee_id] == 1}
-    renamed.pop(None, None)
-
-    changes = []
-    for key, rows in by_name.items():
-        employee_id = profile_cells(rows[0]).get("employee_id")
-        changes.append(_change(rows, directory.named(key) or renamed.pop(employee_id, None)))
-    listed = {change.person_id for change in changes}
-    leavers = [x for x in absent if x.enabled and x.id not in listed and disable_leavers]
-    return changes + [Change("disable", x.name, x.id, message="not in the roster") for x in leavers]
+    columns.remember(table)
+    return Roster(name, entries, table, fields)
 
 
-def _change(rows: list[Row], person: Person | None) -> Change:
-    name, person_id = rows[0].cells["name"], person.id if person else None
-    old, fields = person.profile if person else NO_PROFILE, dict[str, Any]()
-    try:
-        for row in rows:
-            if row.fault:
-                raise NightgateError(row.fault)
-            cells = profile_cells(row)
-            for key, value in NO_PROFILE.changed(cells).model_dump(mode="json").items():
-                if key in cells and fields.setdefault(key, value) != value:
-                    raise NightgateError(f"line {row.line} gives them another {key}")
-        name = tidy_name(name)
-        if not person and name_key(re.sub(r"\W", "", name)) in ("", "total", "totals"):
-            raise NightgateError(f"line {rows[0].line} does not look like a person")
-    except NightgateError as error:
-        return Change("fault", name, person_id, message=str(error))
-    had = old.model_dump(mode="json")
-    fields = {key: value for key, value in fields.items() if had[key] != value}
-    photos = [x for row in rows if (x := next(filter(None, map(row.cells.get, PHOTO_HEADS)), ""))]
-    if person is None:
-        return Change("add", name, None, fields, photos)
-    if name_key(name) != name_key(person.name):
-        return Change("update", name, person_id, fields, photos, f"was {person.name}")
-    message = None if person.enabled else "stays disabled"
-    return Change("update" if fields else "keep", person.name, person_id, fields, photos, message)
+class _RowReader:
+    def __init__(self, table: Table, fields: list[str], find_photo: FindPhoto) -> None:
+        self._table = table
+        self._find_photo = find_photo
+        self._columns = [(index, key) for index, key in enumerate(fields) if key != IGNORE]
+        self._orders: dict[int, Order | None] = {
+            index: column_order(cells[index] for _, cells in table.rows)
+            for index, key in self._columns
+            if key in _DATES
+        }
+
+    def read(self, line: int, cells: list[str]) -> Entry:
+        """A row with a fault still says whose it is, so that none of their rows applies."""
+        texts: dict[str, str] = {}
+        for index, key in self._columns:
+            texts[key] = texts.get(key) or cells[index]
+        entry = Entry(_full_name(texts), employee_key(texts.get("employee_id")), [line])
+        for index, key in self._columns:
+            if key == "photo" and cells[index]:
+                entry.photos.append(self._find_photo(cells[index]))
+        entry.fault = overflow(self._table, line, cells)
+        if entry.fault:
+            return entry
+        try:
+            self._fill(entry, self._values(cells))
+        except NightgateError as error:
+            entry.fault = f"line {line}: {error}"
+        return entry
+
+    def _values(self, cells: list[str]) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for index, key in self._columns:
+            value: Any = cells[index]
+            if not value or (key in _NUMBERS and heading_key(value) in _NO_NUMBER):
+                continue
+            heading = self._table.headings[index]
+            if "\n" in value and key != "groups":
+                raise NightgateError(f'"{heading}" spans lines; close its quote')
+            if key in _DATES:
+                try:
+                    value = str(parse_moment(value, self._orders[index]))
+                except ValueError as error:
+                    raise NightgateError(f"{heading}: {error}") from error
+            if key == "groups" and key in values:
+                values[key] += f",{value}"
+            elif key != "photo" and values.setdefault(key, value) != value:
+                raise NightgateError(f'"{heading}" differs from another column for the {key}')
+        return values
+
+    def _fill(self, entry: Entry, values: dict[str, Any]) -> None:
+        if not entry.name:
+            raise NightgateError("there is no name")
+        entry.name = tidy_name(entry.name)
+        if heading_key(entry.name) in _NOBODY:
+            raise NightgateError("this does not look like a person")
+        if status := values.get("status"):
+            entry.enabled = _STATUSES.get(heading_key(status))
+            if entry.enabled is None:
+                raise NightgateError(
+                    f"the status {status!r} is not known; write active or inactive"
+                )
+        if pin := values.get("pin"):
+            check_pin_form(pin)
+            entry.pin = pin
+        if not entry.employee:
+            values.pop("employee_id", None)
+        elif _ROUNDED_NUMBER.fullmatch(values["employee_id"]):
+            raise NightgateError("the spreadsheet has rounded the employee id; format it as text")
+        given = {key: value for key, value in values.items() if key in Profile.model_fields}
+        entry.fields = NO_PROFILE.changed(given).model_dump(mode="json", include=set(given))
 
 
-def digest(changes: list[Change]) -> str:
-    """So that what is applied is what was shown."""
-    return hashlib.sha256(ascii(changes).encode()).hexdigest()[:32]
+def _full_name(texts: dict[str, str]) -> str:
+    name, last = texts.get("name", ""), texts.get("last_name", "")
+    if not name:
+        return " ".join(filter(None, map(texts.get, _NAME_PARTS)))
+    # Beside "Surname" alone, "Name" is the first name, unless it has the surname already.
+    has_surname = f" {name_key(last)} " in f"{name_key(name)} " or "," in name
+    if "first_name" in texts or has_surname:
+        return name
+    return " ".join(filter(None, (name, texts.get("middle_name"), last)))
 
 
-def apply(changes: Iterable[Change], people: People) -> None:
-    """Photos are the caller's to enrol afterwards, so nobody enters before their limits hold."""
-    with people.database.transaction():
-        for change in changes:
-            if change.action == "add":
-                people.add(change.person, NO_PROFILE.changed(change.fields))
-            elif change.action == "update" and change.person_id:
-                people.update(change.person_id, change.fields, change.person)
-            elif change.action == "disable" and change.person_id:
-                people.set_enabled(change.person_id, False)
+def _by_person(rows: list[Entry]) -> list[Entry]:
+    """Rows are one person's if they share an employee id, or a name where they give no id."""
+    ids_of_name: dict[str, set[str]] = defaultdict(set)
+    names_of_id: dict[str, set[str]] = defaultdict(set)
+    names = [name_key(row.name) for row in rows]
+    for name, row in zip(names, rows, strict=True):
+        if row.employee:
+            ids_of_name[name].add(row.employee)
+            names_of_id[row.employee].add(name)
+
+    entries: dict[tuple[str, str | int | None], Entry] = {}
+    unclear: dict[str, int] = {}
+    for name, row in zip(names, rows, strict=True):
+        ids = ids_of_name.get(name, set())
+        if not row.employee and len(ids) == 1:
+            [row.employee] = ids
+        elif not row.employee and ids:
+            unclear[name] = row.lines[0]
+        if row.employee and len(names_of_id[row.employee]) > 1:
+            row.fault = row.fault or f"line {row.lines[0]}: another name has that employee id too"
+        entry = entries.setdefault((name, row.employee if name else row.lines[0]), row)
+        if entry is not row:
+            _merge(entry, row)
+    for (name, _), entry in entries.items():
+        if name in unclear and not entry.fault:
+            entry.fault = f"line {unclear[name]} needs an employee id, as namesakes are listed"
+    return list(entries.values())
+
+
+def _merge(entry: Entry, row: Entry) -> None:
+    entry.lines += row.lines
+    entry.photos += row.photos
+    differing = [
+        key
+        for key, value in row.fields.items()
+        if entry.fields.setdefault(key, value) != value and key != "employee_id"
+    ]
+    if entry.enabled is None:
+        entry.enabled = row.enabled
+    elif row.enabled not in (None, entry.enabled):
+        differing.append("status")
+    if entry.pin is None:
+        entry.pin = row.pin
+    elif row.pin not in (None, entry.pin):
+        differing.append("PIN")
+    entry.fault = entry.fault or row.fault
+    if differing and not entry.fault:
+        entry.fault = f"line {row.lines[0]} gives them another {differing[0]}"

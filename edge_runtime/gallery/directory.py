@@ -1,5 +1,6 @@
 """Everyone, kept in step with the database. Each person is decrypted when first needed."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -48,6 +49,13 @@ class Directory:
         for word in set(search_text(words).split()):
             entries = [entry for entry in entries if word in entry[1]]
         return [entry[2] for entry in entries]
+
+    def groups(self) -> dict[str, int]:
+        """In name order, with the number of people in each."""
+        counts: Counter[str] = Counter()
+        for groups, people in Counter(x.profile.groups for x in self.by_id.values()).items():
+            counts.update(dict.fromkeys(groups, people))
+        return dict(sorted(counts.items()))
 
     def follow(self) -> Iterator[dict[str, Row | None]]:
         """Yields pages of whoever changed, with None for the deleted, and then takes each in.

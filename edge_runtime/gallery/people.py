@@ -54,6 +54,10 @@ class People:
         found = self._where("people.id = ?", person_id)
         return found[0] if found else None
 
+    def require(self, person_id: str) -> Person:
+        """By id alone."""
+        return self._stored(person_id).person
+
     def find(self, name_or_id: str) -> Person:
         """By id, name or employee id."""
         by_id = self.get(name_key(name_or_id)) if name_or_id.isascii() else None
@@ -114,6 +118,11 @@ class People:
                     )
                 records.append(record)
         return records
+
+    def revision(self, person_id: str) -> int | None:
+        """The number of their last change."""
+        query = "SELECT max(sequence) FROM changes WHERE person = ?"
+        return self.database.execute(query, (person_id,))[0][0]
 
     def cipher(self, person_id: str) -> Cipher:
         """What this seals can no longer be opened once the person is deleted."""
@@ -180,6 +189,11 @@ class People:
 
     def templates(self, person_id: str, space: str) -> list[Template]:
         return self._photos.templates(self._stored(person_id), space)
+
+    def spaces(self, person_id: str) -> list[str]:
+        """In which they have templates."""
+        query = "SELECT DISTINCT space FROM photos JOIN templates ON photo = id WHERE person = ?"
+        return [space for (space,) in self.database.execute(query, (person_id,))]
 
     def lacking(self, space: str) -> list[str]:
         """Who has a photo with no template in this space."""

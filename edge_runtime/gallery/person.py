@@ -57,3 +57,23 @@ class PersonChange:
     fields: dict[str, list[Any]] = field(default_factory=dict)  # each is [before, after]
     by_roster: bool = False
     note: str = ""  # what the operator wrote on deleting them
+
+    def in_words(self) -> str:
+        """Such as "updated: groups from staff to night"."""
+        fields = [
+            f"{key.replace('_', ' ')} from {in_words(before)} to {in_words(after)}"
+            for key, (before, after) in self.fields.items()
+            if key not in ("enabled", "look_alikes")
+        ]
+        kind = self.kind.replace("_", " ").replace("pin ", "PIN ")
+        return f"{kind}: {'; '.join(fields)}" if fields else kind
+
+
+def in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    if isinstance(value, list):
+        value = ", ".join(value)
+    return "none" if value in (None, "") else str(value)

@@ -1,26 +1,49 @@
-"""People, their photos, and rosters."""
+"""People: finding them, changing them, and their PINs, cards and photos."""
 
+import io
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from fastapi import Form, HTTPException, Query, Response, UploadFile
 
+from edge_runtime.access.admission import Admission
 from edge_runtime.base.errors import NotFound
+from edge_runtime.base.names import group_key
+from edge_runtime.base.reasons import Reason
 from edge_runtime.console.api.body import Body
 from edge_runtime.console.guard import UPLOAD, Caller, Calling, router
-from edge_runtime.enrolment import roster
 from edge_runtime.enrolment.enrol import Enrolment
 from edge_runtime.enrolment.portrait import ENOUGH_PX
+from edge_runtime.enrolment.presented_card import enrol_presented_card
 from edge_runtime.faces.photos import read_ahead, read_photo
 from edge_runtime.gallery.identify import Identification
-from edge_runtime.gallery.people import UnknownPerson
+from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person
+from edge_runtime.gallery.person_export import export_person
 
-viewer, admin = router("viewer", tags=["people"]), router("admin", tags=["people"])
+viewer = router("viewer", tags=["people"])
+admin = router("admin", tags=["people"])
+
+Text = Annotated[str, Form()]
+Flag = Annotated[bool, Form()]
+Sort = Literal["name", "employee_id", "valid_until"]
+
+_CARD_WAIT_SEC = 20
+_ID_WIDTH = 24  # ids are padded to this, so that 9 sorts before 10
+_SORT_KEYS: dict[str, Callable[[Person], Any]] = {
+    "employee_id": lambda person: (person.profile.employee_id or "~" * 99).lower().rjust(_ID_WIDTH),
+    "valid_until": lambda person: str(person.profile.valid_until or "~"),
+}
+_FORM_KINDS = ("updated", "enabled", "disabled")  # the changes that an older form could undo
 
 
 class Edit(Body):
-    """Only the fields that are sent change. Empty text clears one. Dates are YYYY-MM-DD."""
+    """Only the fields that are sent change. Empty text clears one.
+
+    Dates are YYYY-MM-DD, and `valid_from` and `valid_until` may add HH:MM. With `based_on`, the
+    person's `revision` when the form was opened, the edit is refused if they have changed since.
+    """
 
     name: str = ""
     enabled: bool = True
@@ -28,71 +51,173 @@ class Edit(Body):
     valid_from: str = ""
     valid_until: str = ""
     consent_date: str = ""
+    learning_consent_date: str = ""
     employee_id: str = ""
     facility_code: int | str = ""
     card_number: int | str = ""
+    based_on: int | None = None
+
+
+class NewPin(Body):
+    pin: str
+
+
+@dataclass(frozen=True)
+class ShownPerson(Person):
+    can_enter: bool = False  # now, by the door's own rules
+    why_not: Reason | None = None
 
 
 @dataclass(frozen=True)
 class Listing:
     total: int
-    people: list[Person]
+    people: list[ShownPerson]
 
 
 @dataclass(frozen=True)
-class RosterPlan:
-    applied: bool
-    digest: str
-    changes: list[roster.Change]
+class Group:
+    name: str
+    people: int
 
 
-def _shown(person: Person, caller: Caller) -> Person:
-    """A card's number is enough to copy the card, so viewers do not get it."""
+def _shown(person: Person, caller: Caller, why_not: Reason | None) -> ShownPerson:
+    """A card's number is enough to copy the card, so only administrators get it."""
     hidden = {} if caller.admin else {"facility_code": None, "card_number": None}
-    return replace(person, profile=person.profile.model_copy(update=hidden))
+    fields = vars(person) | {"profile": person.profile.model_copy(update=hidden)}
+    return ShownPerson(**fields, can_enter=why_not is None, why_not=why_not)
 
 
 @viewer.get("/people")
 def list_people(
     caller: Calling,
-    search: str = "",
+    search: Annotated[str, Query(max_length=200)] = "",
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    group: str = "",
+    can_enter: bool | None = None,
+    door: str | None = None,
+    sort: Sort = "name",
+    descending: bool = False,
 ) -> Listing:
-    """In name order."""
+    """`search` finds any words of a name, an employee id or a group, in any order.
+
+    `can_enter` is judged at `door`, or else at any door.
+    """
     with caller.console.directory() as directory:
-        found = directory.sorted(search)
-    return Listing(len(found), [_shown(each, caller) for each in found[offset : offset + limit]])
+        found = directory.search(search)
+    if wanted := group_key(group):
+        found = [person for person in found if wanted in person.profile.groups]
+    door_id = caller.site.doors.find(door).id if door else None
+    refusal = Admission(caller.site.store).refusal
+    if can_enter is not None:
+        found = [person for person in found if (refusal(person, door_id) is None) == can_enter]
+    if sort in _SORT_KEYS:
+        found.sort(key=_SORT_KEYS[sort])
+    if descending:
+        found.reverse()
+    page = found[offset : offset + limit]
+    return Listing(len(found), [_shown(each, caller, refusal(each, door_id)) for each in page])
+
+
+@viewer.get("/groups")
+def list_groups(caller: Calling) -> list[Group]:
+    """Every group that someone is in."""
+    with caller.console.directory() as directory:
+        return [Group(name, people) for name, people in directory.groups().items()]
 
 
 @viewer.get("/people/{person_id}")
-def get_person(person_id: str, caller: Calling) -> Person:
-    if not (person := caller.site.people.get(person_id)):
-        raise UnknownPerson(person_id)
-    return _shown(person, caller)
+def get_person(person_id: str, caller: Calling) -> ShownPerson:
+    person = caller.site.people.require(person_id)
+    return _shown(person, caller, Admission(caller.site.store).refusal(person))
 
 
 @admin.patch("/people/{person_id}")
-def edit_person(person_id: str, edit: Edit, caller: Calling) -> Person:
-    people, fields = caller.site.people, edit.model_dump(exclude_unset=True)
-    enabled, name = fields.pop("enabled", None), fields.pop("name", None)
+def edit_person(person_id: str, edit: Edit, caller: Calling) -> ShownPerson:
+    people = caller.site.people
+    fields = edit.model_dump(exclude_unset=True, exclude={"name", "enabled", "based_on"})
     with people.database.transaction():
-        if fields or name is not None:
-            people.update(person_id, fields, name)
-        if enabled is not None:
-            people.set_enabled(person_id, enabled)
+        person = people.require(person_id)
+        if edit.based_on is not None:
+            _refuse_stale(people, person_id, edit.based_on)
+        people.update(person_id, fields, edit.name if "name" in edit.model_fields_set else None)
+        if "enabled" in edit.model_fields_set and edit.enabled != person.enabled:
+            people.set_enabled(person_id, edit.enabled)
     return get_person(person_id, caller)
 
 
+def _refuse_stale(people: People, person_id: str, revision: int) -> None:
+    history = people.history(person_id, after=min(max(revision, 0), 2**62))
+    if changes := [f"{x.author} {x.in_words()}." for x in history if x.kind in _FORM_KINDS]:
+        raise HTTPException(
+            409, f"This person has changed since the form was opened. {' '.join(changes[-5:])}"
+        )
+
+
 @admin.delete("/people/{person_id}", status_code=204)
-def delete_person(person_id: str, caller: Calling) -> None:
-    """Erases their name, photos and templates, at every door."""
-    caller.site.people.delete(person_id)
+def delete_person(
+    person_id: str, caller: Calling, note: Annotated[str, Query(max_length=200)] = ""
+) -> None:
+    """Erases their name, photos and templates, at every door. `note` stays in the audit log."""
+    caller.site.people.delete(person_id, note)
+
+
+@admin.put("/people/{person_id}/pin", status_code=204)
+def set_pin(person_id: str, body: NewPin, caller: Calling) -> None:
+    """4 to 12 digits. It cannot be read back."""
+    caller.site.people.set_pin(person_id, body.pin)
+
+
+@admin.delete("/people/{person_id}/pin", status_code=204)
+def clear_pin(person_id: str, caller: Calling) -> None:
+    caller.site.people.clear_pin(person_id)
+
+
+@admin.post("/people/{person_id}/card")
+def present_card(person_id: str, caller: Calling) -> ShownPerson:
+    """Gives them the next card that is held to this site's own door, within 20 s."""
+    enrol_presented_card(caller.site.store, person_id, _CARD_WAIT_SEC)
+    return get_person(person_id, caller)
+
+
+@admin.get(
+    "/people/{person_id}/export",
+    response_class=Response,
+    responses={200: {"content": {"application/zip": {}}}},
+)
+def export(person_id: str, caller: Calling) -> Response:
+    """All that the site holds on them."""
+    person = caller.site.people.require(person_id)
+    packed = io.BytesIO()
+    export_person(caller.site.store, person.id, packed)
+    headers = {"content-disposition": f'attachment; filename="person-{person.id[:8]}.zip"'}
+    return Response(packed.getvalue(), media_type="application/zip", headers=headers)
 
 
 @admin.get("/people/{person_id}/photos")
 def list_photos(person_id: str, caller: Calling) -> list[str]:
     return list(caller.site.people.photos(person_id))
+
+
+@admin.post("/people/{person_id}/photos", openapi_extra=UPLOAD)
+def add_photo(
+    person_id: str,
+    photo: UploadFile,
+    caller: Calling,
+    different_person: Flag = False,
+    from_roster: Flag = False,
+) -> Enrolment:
+    """A refusal is a result, not an error. With `from_roster`, an erased photo is refused."""
+    [read] = read_ahead([photo.file], ENOUGH_PX)  # while another request has the models
+    with caller.console.with_models(caller.author) as site:
+        result = site.enroller().add_photo(
+            person_id,
+            photo.file,
+            different_person=different_person,
+            from_roster=from_roster,
+            read=read,
+        )
+    return replace(result, file=photo.filename)
 
 
 @admin.get(
@@ -113,19 +238,35 @@ def delete_photo(person_id: str, photo_id: str, caller: Calling) -> None:
 
 @admin.post("/enrolments", openapi_extra=UPLOAD)
 def enrol(
-    name: Annotated[str, Form()],
+    name: Text,
     photo: UploadFile,
     caller: Calling,
-    groups: Annotated[str, Form()] = "",
-    valid_until: Annotated[str, Form()] = "",
-    consent_date: Annotated[str, Form()] = "",
+    groups: Text = "",
+    valid_from: Text = "",
+    valid_until: Text = "",
+    consent_date: Text = "",
+    employee_id: Text = "",
+    new: Flag = False,
+    different_person: Flag = False,
 ) -> Enrolment:
-    """Adds a photo, and the person if the name is new. A refusal is a result, not an error."""
-    given = {"groups": groups, "valid_until": valid_until, "consent_date": consent_date}
+    """Adds a photo, and the person if the name is new. A refusal is a result, not an error.
+
+    It never changes the groups or dates of someone who is enrolled, and with `new` it refuses
+    their name. `different_person` enrols a look-alike who was refused as a duplicate.
+    """
+    given = {
+        "groups": groups,
+        "valid_from": valid_from,
+        "valid_until": valid_until,
+        "consent_date": consent_date,
+        "employee_id": employee_id,
+    }
     profile = {key: value for key, value in given.items() if value}
     [read] = read_ahead([photo.file], ENOUGH_PX)  # while another request has the models
     with caller.console.with_models(caller.author) as site:
-        result = site.enroller().enrol(name, photo.file, profile, read=read)
+        result = site.enroller().enrol(
+            name, photo.file, profile, new=new, different_person=different_person, read=read
+        )
     return replace(result, file=photo.filename)
 
 
@@ -135,22 +276,3 @@ def identify(image: UploadFile, caller: Calling) -> list[Identification]:
     picture = read_photo(image.file)
     with caller.console.with_models(caller.author) as site:
         return site.identify(picture)
-
-
-@admin.post("/roster", openapi_extra=UPLOAD)
-def import_roster(
-    file: UploadFile,
-    caller: Calling,
-    disable_leavers: Annotated[bool, Form()] = False,
-    digest: Annotated[str, Form()] = "",
-) -> RosterPlan:
-    """Gives a plan. Send the same again with the plan's `digest` to apply it; then enrol photos."""
-    data, people = file.file.read(), caller.site.people
-    with caller.console.directory() as directory, people.database.transaction(bool(digest)):
-        name = file.filename or "The roster"
-        changes = roster.plan(name, data, directory.refreshed(), disable_leavers)
-        if digest and digest != roster.digest(changes):
-            raise HTTPException(409, "The people or the roster have changed. Preview it again.")
-        if digest:
-            roster.apply(changes, people)
-    return RosterPlan(bool(digest), roster.digest(changes), changes)

@@ -37,6 +37,7 @@ FORMS = {
     "16-bit grey": sixteen_bits(cv2.COLOR_RGB2GRAY),
     "palette": lambda path: PHOTO.quantize().save(path, "PNG"),
     "HEIC": lambda path: PHOTO.save(path, "HEIF", quality=80),
+    "AVIF": lambda path: PHOTO.save(path, "AVIF", speed=10),
     "WebP": lambda path: PHOTO.save(path, "WEBP"),
     "CMYK": lambda path: PHOTO.convert("CMYK").save(path, "JPEG"),
     "48 megapixels": lambda path: PHOTO.resize((6930, 6930), Image.BILINEAR).save(path, "JPEG"),
@@ -108,3 +109,32 @@ def test_an_unusable_name_is_refused(site, name):
 def test_the_stored_photo_is_enough_to_enrol_from_again(enrolled):
     (jpeg,) = enrolled.people.photos(enrolled.people.find("Collins").id).values()
     assert enrolled.identify(read_photo(io.BytesIO(jpeg)).rgb())[0].score > 0.95
+
+
+def test_a_small_face_in_the_background_is_passed_over_and_the_result_says_so(site):
+    portrait = PHOTO.resize((1024, 1024))
+    portrait.paste(Image.open(HOPPER).resize((170, 200)), (800, 60))
+    result = site.enroll("Collins", np.asarray(portrait))
+    assert (result.status, result.message) == ("enrolled", "the largest of 2 faces was enrolled")
+    assert [site.identify(photo)[0].person for photo in (COLLINS, HOPPER)] == ["Collins", None]
+
+
+def test_a_look_alike_enrols_once_confirmed_and_neither_takes_the_others_photos(enrolled):
+    enroller, mirrored = enrolled.enroller(), np.asarray(PHOTO)[:, ::-1]
+    assert enroller.enrol("Twin", mirrored).look_alike == "Collins"
+    assert enroller.enrol("Twin", COLLINS, different_person=True).reason == "duplicate"
+    assert enroller.enrol("Twin", mirrored, different_person=True).status == "enrolled"
+    collins, twin = enrolled.people.all()
+    assert (collins.look_alikes, twin.look_alikes) == ((twin.id,), (collins.id,))
+    dimmer = (mirrored * 0.6).astype(np.uint8)
+    assert enroller.add_photo(collins.id, dimmer).reason == "duplicate"
+    assert enroller.add_photo(twin.id, dimmer).status == "enrolled"
+
+
+def test_enrolling_under_a_name_that_exists_changes_nobody(enrolled):
+    enrolled.people.add("Awaited")
+    before, enroller = enrolled.people.all(), enrolled.enroller()
+    assert enroller.enrol("collins", COLLINS, {"groups": "safe"}).reason == "name_taken"
+    assert enroller.enrol("Awaited", HOPPER, {"groups": "safe"}).reason == "name_taken"
+    assert enroller.enrol("Awaited", HOPPER, new=True).reason == "name_taken"
+    assert enrolled.people.all() == before

@@ -1,0 +1,319 @@
+"""Works out what a roster changes, person by person, before anything is changed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.names import employee_key, name_key
+from edge_runtime.base.reasons import Reason
+from edge_runtime.enrolment.enrol import Enroller
+from edge_runtime.enrolment.photo_files import PhotoFile
+from edge_runtime.enrolment.portrait import Refused
+from edge_runtime.enrolment.reversals import reversal
+from edge_runtime.enrolment.roster import Entry, Roster
+from edge_runtime.faces.photos import READERS, UnreadableImage, photo_bytes
+from edge_runtime.gallery.people import People
+from edge_runtime.gallery.person import Person
+from edge_runtime.gallery.pins import pin_matches
+from edge_runtime.gallery.profile import NO_PROFILE, Profile
+
+# "held" would undo a deletion or a limit, and waits for someone to confirm it.
+Action = Literal["fault", "held", "disable", "add", "update", "keep"]
+CARD_FIELDS = ("facility_code", "card_number")
+
+
+@dataclass(frozen=True)
+class Options:
+    disable_leavers: bool = False
+    confirm: bool = False  # whether to make the changes that would otherwise be held
+    different_person: bool = False  # whether to take each duplicate face for a look-alike
+    needs_photo: bool = False  # whether to refuse a person for whom no photo is listed
+
+
+@dataclass
+class Step:
+    """What is to be done for one person. It is done whole, or not at all."""
+
+    action: Action
+    entry: Entry
+    person: Person | None  # as they were when this was planned
+    profile: Profile = NO_PROFILE  # as it will be
+    fields: dict[str, Any] = field(default_factory=dict)  # of the profile, where they differ
+    disables: bool = False
+    sets_pin: bool = False
+    photos: list[PhotoFile] = field(default_factory=list)  # those that the person lacks
+    erased_photos: list[PhotoFile] = field(default_factory=list)  # these are left out
+    takes: dict[str, Person] = field(default_factory=dict)  # who gives up a card or an id to them
+    notes: list[str] = field(default_factory=list)
+    reason: Reason | None = None  # why it is refused
+    needs_photo: bool = False
+
+    @property
+    def refused(self) -> bool:
+        return self.action in ("fault", "held")
+
+    @property
+    def is_leaver(self) -> bool:
+        return self.disables and not self.entry.lines
+
+    @property
+    def renames(self) -> bool:
+        return self.person is not None and name_key(self.person.name) != name_key(self.entry.name)
+
+    def refuse(self, message: str, reason: Reason = Reason.BAD_ENTRY, held: bool = False) -> None:
+        self.action = "held" if held else "fault"
+        self.reason = reason
+        self.notes = [message]
+        self.profile = self.person.profile if self.person else NO_PROFILE
+        self.fields = {}
+        self.photos = []
+        self.disables = self.sets_pin = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    roster: Roster
+    options: Options
+    steps: list[Step]  # in the roster's order, and then the leavers
+    file_tags: dict[str, bytes | None]  # by each photo's path
+
+
+class Planner:
+    def __init__(
+        self, people: People, everyone: Iterable[Person], enroller: Callable[[], Enroller]
+    ) -> None:
+        """`enroller` is called only to compare faces, so that most plans start no model."""
+        self._people = people
+        self._enroller = enroller
+        self._everyone = list(everyone)
+        self._by_name: dict[str, list[Person]] = defaultdict(list)
+        self._by_employee: dict[str, list[Person]] = defaultdict(list)
+        for person in self._everyone:
+            self._by_name[name_key(person.name)].append(person)
+            if employee := employee_key(person.profile.employee_id):
+                self._by_employee[employee].append(person)
+
+    def plan(self, roster: Roster, options: Options) -> Plan:
+        """Nobody is enabled again by being listed."""
+        if options.needs_photo and roster.table and "photo" not in roster.fields:
+            raise NightgateError(
+                f'{roster.name} has no "photo" column. Add one, or give it to `people sync`.'
+            )
+        tags = self._file_tags(roster)
+        steps = [self._identify(entry) for entry in roster.entries]
+        self._refuse_double_claims(steps)
+        for step in steps:
+            if options.needs_photo and not step.entry.photos and not step.refused:
+                step.refuse(f"line {step.entry.lines[0]} has no photo")
+            if not step.refused:
+                self._check_rename(step, tags)
+            if not step.refused:
+                self._fill(step, tags, options)
+        if options.disable_leavers:
+            steps += self._leavers(steps)
+        self._keep_unique(steps)
+        return Plan(roster, options, steps, tags)
+
+    def _file_tags(self, roster: Roster) -> dict[str, bytes | None]:
+        def tag(photo: PhotoFile) -> bytes | None:
+            try:
+                return self._people.file_tag(photo_bytes(photo.open())) if photo.open else None
+            except UnreadableImage:
+                return None  # it is refused, with its cause, when it is examined
+
+        photos = {x.path: x for entry in roster.entries if not entry.fault for x in entry.photos}
+        with ThreadPoolExecutor(READERS) as pool:
+            return dict(zip(photos, pool.map(tag, photos.values()), strict=True))
+
+    def _identify(self, entry: Entry) -> Step:
+        """By a real employee id, or else by name. Another id is another person."""
+        named = self._by_name.get(name_key(entry.name), [])
+        found = named
+        if entry.employee:
+            found = self._by_employee.get(entry.employee, [])
+            if len(found) > 1:  # an earlier release allowed that
+                found = [person for person in found if person in named] or found
+            found = found or [x for x in named if not employee_key(x.profile.employee_id)]
+        person = found[0] if len(found) == 1 else None
+        step = Step("keep", entry, person, person.profile if person else NO_PROFILE)
+        if entry.fault:
+            step.refuse(entry.fault)
+        elif len(found) > 1:
+            step.refuse("several enrolled people fit; give each an employee id of their own")
+        return step
+
+    def _refuse_double_claims(self, steps: list[Step]) -> None:
+        """Such as a column of ids that has slipped by a row, which would trade people's faces."""
+        claims: dict[str, list[Step]] = defaultdict(list)
+        for step in steps:
+            if step.person:
+                claims[step.person.id].append(step)
+        for rivals in claims.values():
+            for step in rivals if len(rivals) > 1 else ():
+                if not step.refused:
+                    lines = " and ".join(str(rival.entry.lines[0]) for rival in rivals)
+                    step.refuse(f"lines {lines} are one enrolled person, under different names")
+        for step in steps:
+            if step.refused or not step.renames or step.entry.photos:
+                continue
+            for other in self._by_name.get(name_key(step.entry.name), ()):
+                if not any(not claim.renames for claim in claims.get(other.id, ())):
+                    step.refuse(
+                        f"that employee id is {step.person and step.person.name}'s, and someone "
+                        f"else is enrolled as {other.name}; mend the id, or add a photo"
+                    )
+
+    def _check_rename(self, step: Step, tags: dict[str, bytes | None]) -> None:
+        """A face belongs to one person for good, so a rename's photo must show the same one."""
+        person = step.person
+        if person is None or not step.renames or not person.photos or not step.entry.photos:
+            return
+        photo = step.entry.photos[0]  # the others are checked against it as they are enrolled
+        if photo.open is None:
+            step.refuse(f"to rename {person.name}, send {photo.spelled} with the roster")
+            step.needs_photo = True
+            return
+        if tags[photo.path] in self._people.file_tags(person.id):
+            return
+        enroller = self._enroller()
+        try:
+            if not enroller.is_face_of(person, enroller.examine(photo.open())):
+                step.person = None
+                step.profile = NO_PROFILE
+        except UnreadableImage as error:
+            step.refuse(f"{photo.spelled}: {error}", Reason.UNREADABLE)
+        except Refused as refusal:
+            step.refuse(f"{photo.spelled}: {refusal}", refusal.reason)
+
+    def _fill(self, step: Step, tags: dict[str, bytes | None], options: Options) -> None:
+        entry, person = step.entry, step.person
+        had = step.profile.model_dump(mode="json", include=set(entry.fields))
+        step.fields = {key: value for key, value in entry.fields.items() if had[key] != value}
+        if employee_key(step.profile.employee_id) == entry.employee:
+            step.fields.pop("employee_id", None)
+        try:
+            step.profile = step.profile.changed(step.fields)
+        except NightgateError as error:
+            step.refuse(str(error))
+            return
+        step.disables = entry.enabled is False and (person is None or person.enabled)
+        pin_hash = self._people.pin_hash(person.id) if person and entry.pin else None
+        step.sets_pin = bool(entry.pin and not (pin_hash and pin_matches(entry.pin, pin_hash)))
+        self._choose_photos(step, tags, options)
+
+        if person is None:
+            step.action = "add"
+            if not options.confirm and self._was_deleted(step):
+                message = "they were deleted; confirm it to enrol them again"
+                step.refuse(message, Reason.ERASED, held=True)
+                return
+        elif not options.confirm and (
+            undone := reversal(self._people, person, step.profile, step.sets_pin)
+        ):
+            disables = step.disables
+            step.refuse(f"{undone}; confirm it to make the change", held=True)
+            if disables:  # a revocation waits for nothing
+                step.action, step.disables, step.reason = "disable", True, None
+            return
+        elif step.disables:
+            step.action = "disable"
+        elif step.fields or step.renames or step.sets_pin or any(x.open for x in step.photos):
+            step.action = "update"
+        self._describe(step)
+
+    def _choose_photos(self, step: Step, tags: dict[str, bytes | None], options: Options) -> None:
+        if not step.entry.photos or (step.person and step.disables):
+            return  # a missing photo must not keep a leaver enabled
+        known = self._people.file_tags(step.person.id) if step.person else set()
+        for photo in {photo.path: photo for photo in step.entry.photos}.values():
+            if tags[photo.path] in known:
+                continue
+            if not options.confirm and self._people.was_erased(tags[photo.path]):
+                step.erased_photos.append(photo)
+            else:
+                step.photos.append(photo)
+
+    def _was_deleted(self, step: Step) -> bool:
+        tag = self._people.rows.tag
+        tags = tag("name", name_key(step.entry.name)), tag("employee", step.entry.employee)
+        return bool(step.erased_photos) or any(map(self._people.was_erased, filter(None, tags)))
+
+    def _describe(self, step: Step) -> None:
+        if step.person and step.renames:
+            step.notes.append(f"was {step.person.name}")
+        if step.disables:
+            step.notes.append("inactive in the roster")
+        elif step.person and not step.person.enabled:
+            step.notes.append("stays disabled")
+        if step.sets_pin:
+            step.notes.append("gets a new PIN")
+        step.notes += [f"{x.spelled} was erased, and stays out" for x in step.erased_photos]
+
+    def _leavers(self, steps: list[Step]) -> list[Step]:
+        """Whoever a refused row may mean is left as they are."""
+        listed = {step.person.id for step in steps if step.person}
+        for step in steps:
+            if step.refused and step.person is None and step.entry.employee:
+                listed.update(x.id for x in self._by_employee.get(step.entry.employee, ()))
+            elif step.refused and (step.person is None or step.renames):
+                listed.update(x.id for x in self._by_name.get(name_key(step.entry.name), ()))
+        leavers = [x for x in self._everyone if x.enabled and x.id not in listed]
+        return [
+            Step("disable", Entry(x.name), x, x.profile, disables=True, notes=["not in the roster"])
+            for x in sorted(leavers, key=lambda person: name_key(person.name))
+        ]
+
+    def _keep_unique(self, steps: list[Step]) -> None:
+        """A card or an id passes on only from someone who gives it up, or who ends up disabled."""
+        planned = {step.person.id: step for step in steps if step.person}
+        cards: dict[int | None, list[Person]] = defaultdict(list)
+        for person in self._everyone:
+            if person.profile.card_number is not None:
+                cards[person.profile.card_number].append(person)
+        takers: dict[int, list[Step]] = defaultdict(list)
+        for step in steps:
+            if step.profile.card_number is not None and step.fields.keys() & CARD_FIELDS:
+                takers[step.profile.card_number].append(step)
+        for rivals in takers.values():
+            for step in [x for x in rivals if _shares_card_with_another(x, rivals)]:
+                step.refuse("the roster gives that card to someone else too")
+
+        def gives_up(holder: Person, key: str, taker: Step) -> bool:
+            own = planned.get(holder.id)
+            if own is None or own.is_leaver:
+                return own is not None or not holder.enabled
+            return key == "card_number" and not own.profile.shares_card(taker.profile)
+
+        unsettled = [step for step in steps if step.fields.keys() & {"employee_id", *CARD_FIELDS}]
+        while unsettled:
+            for step in unsettled:
+                step.takes = {}
+                holders = [("card_number", x) for x in cards.get(step.profile.card_number, ())]
+                holders = [(key, x) for key, x in holders if x.profile.shares_card(step.profile)]
+                if "employee_id" in step.fields:
+                    same_id = self._by_employee.get(step.entry.employee or "", ())
+                    holders += [("employee_id", x) for x in same_id]
+                for key, holder in holders:
+                    if holder is step.person:
+                        continue
+                    if not gives_up(holder, key, step):
+                        step.refuse(f"that {_spoken(key)} is {holder.name}'s, who is someone else")
+                        break
+                    step.takes[key] = holder
+            # A refusal leaves that person's card where it was, which may refuse another in turn.
+            standing = [step for step in unsettled if not step.refused]
+            unsettled = [x for x in standing if x.takes] if len(standing) < len(unsettled) else []
+        for step in steps:
+            if not step.refused:
+                step.notes += [f"takes {x.name}'s {_spoken(key)}" for key, x in step.takes.items()]
+
+
+def _shares_card_with_another(step: Step, rivals: list[Step]) -> bool:
+    return any(other is not step and other.profile.shares_card(step.profile) for other in rivals)
+
+
+def _spoken(key: str) -> str:
+    return key.replace("_", " ")
