@@ -18,14 +18,15 @@ from edge_runtime.inference.runner import MAX_SIDE_PX, Runner
 
 MAX_FACES = 16
 CLOSE_SIDE_PX = 128
-_CLOSE_FACE_PX = 76
+CLOSE_FACE_PX = 76
 _WINDOW_FACE_PX = 48  # leaves a face room for the longest step that a track allows
 _MAX_SHORT_SIDE_PX = 384  # YuNet misses a face that is much larger than this
 _MIN_LONG_SIDE_PX = 320
-_CANDIDATE_SCORE, _FACE_SCORE = 0.5, 0.7
-_SAME_FACE_IOU = 0.3
+CANDIDATE_SCORE, FACE_SCORE = 0.5, 0.7
+SAME_FACE_IOU = 0.3
+WEIGHT_POWER = 8  # of a cell's score, in the mean over the cells that see one face
 _STRIDES = (8, 16, 32)
-_EYES_TO_MOUTH = np.array([-0.5, -0.5, 0, 0.5, 0.5])
+EYES_TO_MOUTH = np.array([-0.5, -0.5, 0, 0.5, 0.5])
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,13 @@ class Detector:
     def detect(self, picture: Picture, thorough: bool = False) -> list[Face]:
         """Up to `MAX_FACES`, largest first. `thorough` looks harder if it finds none."""
         finest = min(1, MAX_SIDE_PX / max(picture.shape))
-        scale = scan_scale(picture)
+        scale = scan_scale(picture.shape)
         faces = self._find(picture, scale)
         return self._find(picture, finest) if thorough and not faces and finest > scale else faces
 
     def find_near(self, picture: Picture, faces: Sequence[Face]) -> list[Face]:
         """Like `detect`, but it scans only a small window around each of `faces`."""
-        side, scale = CLOSE_SIDE_PX, scan_scale(picture)
+        side, scale = CLOSE_SIDE_PX, scan_scale(picture.shape)
         zooms = [min(scale, _WINDOW_FACE_PX / face.width_px) for face in faces]
         shifts = [side / 2 - zoom * face.centre_xy for zoom, face in zip(zooms, faces, strict=True)]
         windows = [
@@ -96,9 +97,9 @@ class Detector:
         return _candidates(self._runner.run(padded[None, None]), padded.shape, scale, np.zeros(2))
 
 
-def scan_scale(picture: Picture) -> float:
-    """How much the first pass reduces a picture."""
-    short, long = sorted(picture.shape)
+def scan_scale(shape: tuple[int, ...]) -> float:
+    """How much the first pass reduces a picture of this shape."""
+    short, long = sorted(shape)
     return min(
         1, MAX_SIDE_PX / long, max(0.5, _MIN_LONG_SIDE_PX / long), _MAX_SHORT_SIDE_PX / short
     )
@@ -109,7 +110,7 @@ def _candidates(
 ) -> list[Face]:
     """The faces in a scan, which showed the picture's pixel p at zoom * p + shift."""
     scores, boxes, points = _decode(output, *size_hw)
-    kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0, _SAME_FACE_IOU)
+    kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0, SAME_FACE_IOU)
     boxes[:, :2] -= shift_xy
     return [Face(boxes[i] / zoom, (points[i] - shift_xy) / zoom, float(scores[i])) for i in kept]
 
@@ -117,11 +118,9 @@ def _candidates(
 def _to_close(face: Face) -> np.ndarray:
     x, y, width, height = face.box_xywh.tolist()
     # Eyes to mouth, since the line between the eyes shrinks to nothing in a profile.
-    down_x, down_y = (_EYES_TO_MOUTH @ face.landmarks_xy).tolist()
-    roll_deg, zoom = (
-        math.degrees(math.atan2(-down_x, down_y)),
-        _CLOSE_FACE_PX / (width * height) ** 0.5,
-    )
+    down_x, down_y = (EYES_TO_MOUTH @ face.landmarks_xy).tolist()
+    roll_deg = math.degrees(math.atan2(-down_x, down_y))
+    zoom = CLOSE_FACE_PX / math.sqrt(width * height)
     centre = x + width / 2, y + height / 2
     to_close = cv2.getRotationMatrix2D(centre, roll_deg, zoom)
     to_close[:, 2] += CLOSE_SIDE_PX / 2 - centre[0], CLOSE_SIDE_PX / 2 - centre[1]
@@ -132,11 +131,11 @@ def _central(output: np.ndarray, to_close: np.ndarray) -> Face | None:
     """The face in the middle of a close look, in the picture's own pixels."""
     scores, boxes, points = _decode(output, CLOSE_SIDE_PX, CLOSE_SIDE_PX)
     centres = boxes[:, :2] + boxes[:, 2:] / 2
-    scores *= np.abs(centres - CLOSE_SIDE_PX / 2).max(axis=1) < _CLOSE_FACE_PX / 4
-    if not (best := float(scores.max(initial=0))) >= _FACE_SCORE:
+    scores *= np.abs(centres - CLOSE_SIDE_PX / 2).max(axis=1) < CLOSE_FACE_PX / 4
+    if not (best := float(scores.max(initial=0))) >= FACE_SCORE:
         return None
     # Several cells see the face; their mean is steadier than the best one.
-    weights = scores**8
+    weights = scores**WEIGHT_POWER
     weights /= weights.sum()
     back = cv2.invertAffineTransform(to_close)
     centre = back[:, :2] @ (weights @ centres) + back[:, 2]
@@ -148,8 +147,8 @@ def _central(output: np.ndarray, to_close: np.ndarray) -> Face | None:
 def _decode(output: np.ndarray, height: int, width: int) -> tuple[np.ndarray, ...]:
     """Scores (n,), xywh boxes (n, 4) and landmarks (n, 5, 2) of the cells that see a face."""
     squared_scores = output[0, :, 0] * output[0, :, 1]
-    (hits,) = (squared_scores > _CANDIDATE_SCORE**2).nonzero()
-    grid = _grid(height, width)[hits]
+    (hits,) = (squared_scores > CANDIDATE_SCORE**2).nonzero()
+    grid = cell_grid(height, width)[hits]
     # After the two scores come seven pairs: the centre, the size's logarithm, and the landmarks.
     pairs = output[0, hits, 2:].reshape(-1, 7, 2)
     sizes, places = np.exp(pairs[:, 1]) * grid[:, 2:], pairs * grid[:, None, 2:] + grid[:, None, :2]
@@ -158,7 +157,7 @@ def _decode(output: np.ndarray, height: int, width: int) -> tuple[np.ndarray, ..
 
 
 @cache
-def _grid(height: int, width: int) -> np.ndarray:
+def cell_grid(height: int, width: int) -> np.ndarray:
     """The x, y and stride of each output cell, in the network's order."""
     levels = []
     for stride in _STRIDES:
@@ -169,7 +168,7 @@ def _grid(height: int, width: int) -> np.ndarray:
 
 def _distinct(faces: list[Face]) -> list[Face]:
     boxes, scores = [face.box_xywh.tolist() for face in faces], [face.score for face in faces]
-    return [faces[i] for i in cv2.dnn.NMSBoxes(boxes, scores, 0, _SAME_FACE_IOU)]
+    return [faces[i] for i in cv2.dnn.NMSBoxes(boxes, scores, 0, SAME_FACE_IOU)]
 
 
 def _largest_first(faces: list[Face]) -> list[Face]:

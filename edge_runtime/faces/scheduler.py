@@ -12,6 +12,7 @@ from edge_runtime.faces.track import LOST_AFTER_SEC
 
 # The longest wait between two searches of the whole frame, with and without motion in it.
 _EMPTY_MOVING_SEC, _EMPTY_STILL_SEC = 0.07, 1
+_LONG_EMPTY_STILL_SEC = 4  # once nothing has moved for as long
 _FOLLOWING_MOVING_SEC, _FOLLOWING_STILL_SEC = 0.2, 0.6
 _MOTION_LEVELS = 4  # in any one cell of the thumbnail, which has little of the sensor's noise
 _HEAD_MARGIN = 0.4  # in face widths: motion this near a face is its own
@@ -25,6 +26,7 @@ class DetectionScheduler:
         self._searched: np.ndarray | None = None  # the thumbnail at the last whole search
         self._searched_sec = -math.inf
         self._seen_sec = -math.inf
+        self._changed_sec = -math.inf  # when a search last found a face, or the scene changed
 
     def faces(self, frame: Frame, settled: bool) -> list[Face]:
         """Between searches of the whole frame, it looks only where faces were.
@@ -36,10 +38,12 @@ class DetectionScheduler:
         if abs(now - self._seen_sec) > LOST_AFTER_SEC:
             self._lost = []
         faces = None
-        if not self._search_is_due(picture, abs(now - self._searched_sec)):
+        if not self._search_is_due(picture, now):
             faces = self._look_nearby(picture, settled)
         if faces is None:
             faces = self._detector.detect(picture)
+            if faces or self._searched is None or self._moved(picture):
+                self._changed_sec = now
             self._searched = picture.thumbnail
             self._searched_sec = now
         self._faces = faces
@@ -56,10 +60,13 @@ class DetectionScheduler:
         found = look(picture, self._faces)
         return found if len(found) >= len(self._faces) else None
 
-    def _search_is_due(self, picture: Picture, waited_sec: float) -> bool:
+    def _search_is_due(self, picture: Picture, now: float) -> bool:
+        waited_sec = abs(now - self._searched_sec)
         moving_sec, still_sec = _EMPTY_MOVING_SEC, _EMPTY_STILL_SEC
         if self._faces:
             moving_sec, still_sec = _FOLLOWING_MOVING_SEC, _FOLLOWING_STILL_SEC
+        elif self._searched is not None and now - self._changed_sec > _LONG_EMPTY_STILL_SEC:
+            still_sec = _LONG_EMPTY_STILL_SEC
         return waited_sec >= still_sec or (waited_sec >= moving_sec and self._moved(picture))
 
     def _moved(self, picture: Picture) -> bool:

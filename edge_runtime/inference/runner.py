@@ -14,7 +14,7 @@ _KEPT_SHAPES = 8
 
 
 class Runner(ABC):
-    """One graph with one float32 input and one float32 output. Use it from one thread at a time."""
+    """One graph with one input and one float32 output. Use it from one thread at a time."""
 
     # The only sizes to give a graph with a free height and width, smallest first. Empty: any.
     sizes_hw: tuple[tuple[int, int], ...] = ()

@@ -111,7 +111,7 @@ class _RecordedCall:
         by_mode = {engine.get_tensor_mode(name): name for name in names}
         source, result = by_mode[trt.TensorIOMode.INPUT], by_mode[trt.TensorIOMode.OUTPUT]
         self._gpu, self._lane, self._context = gpu, Lane(gpu), context
-        self._source = cuda.pagelocked_empty(shape, np.float32)
+        self._source = cuda.pagelocked_empty(shape, trt.nptype(engine.get_tensor_dtype(source)))
         self._source.fill(0)
         result_shape = tuple(self._context.get_tensor_shape(result))
         self._result = cuda.pagelocked_empty(result_shape, np.float32)

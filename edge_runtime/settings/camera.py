@@ -9,6 +9,7 @@ from edge_runtime.base.errors import explain
 from edge_runtime.settings.section import Section
 
 Share = Annotated[float, Field(ge=0, le=1)]
+FrameSide = Annotated[int, Field(ge=240, le=1920)]
 CameraList = Annotated[tuple[str | dict[str, Any], ...], Field(min_length=1, max_length=8)]
 
 
@@ -160,6 +161,12 @@ class InferenceConfig(Section):
         title="Run the models on",
         default="openvino",
         description='"openvino" on the CPU, or "tensorrt" on an NVIDIA GPU.',
+    )
+    fused_size: tuple[()] | tuple[FrameSide, FrameSide] = Field(
+        title="Frame size for the fused graph",
+        default=(),
+        description="Experimental, for a GPU: the upright [width, height] of frames to run "
+        "through one fused graph. Empty runs each model by itself.",
     )
     threads: int = Field(
         title="Processor threads",

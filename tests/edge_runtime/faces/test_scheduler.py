@@ -30,6 +30,8 @@ def noise(count):
 
 def test_an_empty_scene_is_searched_once_a_second_and_a_face_as_it_comes(watch, collins):
     assert watch(noise(100)) == ([0] * 100, 4)
+    counts, searches = watch([*noise(500), next(head_clip(collins, 4, 1, SMALL))])
+    assert (counts[-1], searches) == (1, 9)
     counts, searches = watch([*noise(40), *head_clip(collins, 4, 1, SMALL), *noise(3)])
     assert counts == [0] * 40 + [1] * 25 + [0] * 3
     assert searches < 15

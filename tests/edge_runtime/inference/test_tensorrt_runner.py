@@ -102,6 +102,7 @@ def pretend(monkeypatch, tmp_path):
     engine = mock.Mock(spec=trt.ICudaEngine, num_io_tensors=2)
     engine.get_tensor_name.side_effect = ["out", "in"].__getitem__
     modes = {"in": trt.TensorIOMode.INPUT, "out": trt.TensorIOMode.OUTPUT}
+    engine.get_tensor_dtype.return_value = trt.float32
     engine.get_tensor_mode.side_effect = modes.get
     engine.create_execution_context.return_value = context
     engine.create_runtime_config().create_runtime_cache().serialize.return_value = b"kernels"
