@@ -12,6 +12,7 @@ from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.files import write_atomically
 from edge_runtime.base.layout import CONFIG
 from edge_runtime.bundle.store import Bundle
+from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.install.activate import changing, prepare, receive, stage, switch
 from edge_runtime.install.units import (
     CONSOLE,
@@ -81,8 +82,10 @@ def _is_running(site: Path) -> bool:
 
 
 def deploy_here(site: Path, stream: BinaryIO, owner: str, settings: Path | None) -> Path:
-    if settings:
-        read_config(settings)
+    config = read_config(settings) if settings else None
+    if config and (site / CONFIG).exists():
+        with SiteStore.for_revocation(site) as store:  # the new settings may mend broken ones
+            store.doors.hours.check_file(config.policy)
     with tempfile.TemporaryDirectory(dir=site.parent) as folder:
         receive(stream, arrived := Path(folder))
         if not (site / CONFIG).exists():
