@@ -1,11 +1,12 @@
 """A site folder, opened. This is the Python API; see docs/reference.md."""
 
 import copy
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from edge_runtime.access.admission import Admission
 from edge_runtime.access.decider import Decider
 from edge_runtime.access.decision import Decision
 from edge_runtime.access.rules import Rules
@@ -15,8 +16,10 @@ from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.sources import Source
 from edge_runtime.door.cameras import PathLike, frames_of, sources_of
 from edge_runtime.door.loop import run_door
+from edge_runtime.enrolment.columns import Columns
 from edge_runtime.enrolment.enrol import Enroller, Enrolment
-from edge_runtime.enrolment.entries import read_entries
+from edge_runtime.enrolment.importer import Importer
+from edge_runtime.enrolment.planner import Options
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.gallery.identify import Identification, identify
@@ -101,13 +104,21 @@ class Site:
         """Adds a photo, and the person if the name is new. A refusal is a result, not an error."""
         return self.enroller().enrol(name, photo if isinstance(photo, np.ndarray) else Path(photo))
 
-    def enroll_from(self, folder_or_csv: PathLike) -> Iterator[Enrolment]:
-        """Enrols as it is iterated: a subfolder per person, or a roster of names and photos."""
-        entries = read_entries(Path(folder_or_csv))
-        return self.enroller().enrol_all(entries)
+    def enroll_from(
+        self,
+        folder_or_csv: PathLike,
+        columns: Mapping[str, str] | None = None,
+        confirm: bool = False,
+    ) -> Iterator[Enrolment]:
+        """Enrols as it is iterated: a folder or a zip of photos, or a roster that names them."""
+        known = Columns(self.database, columns)
+        return self.importer().enrol_from(Path(folder_or_csv), known, Options(confirm=confirm))
 
     def enroller(self) -> Enroller:
-        return Enroller(self.models, self.people, self.matcher)
+        return Enroller(self.models, self.people, self.matcher, Admission(self.store).warnings)
+
+    def importer(self) -> Importer:
+        return Importer(self.people, self.enroller, Admission(self.store).warnings)
 
     def identify(self, image: PathLike | np.ndarray | Picture) -> list[Identification]:
         """Every face in a file or a uint8 grey or RGB array, largest first. Opens no door."""

@@ -19,6 +19,7 @@ from nightgate import (
     commissioning,
     console,
     door,
+    enrolling,
     evaluating,
     exporting,
     fleet,
@@ -65,7 +66,7 @@ _COMMANDS: dict[str, list[Callable[..., None] | tuple[str, typer.Typer]]] = {
         commissioning.bench,
     ],
     "People": [
-        people.enroll,
+        enrolling.enroll,
         commissioning.record,
         ("people", people.app),
         ("learning", learning.app),

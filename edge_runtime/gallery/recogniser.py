@@ -32,7 +32,12 @@ class Recogniser:
             engines=self._store.folder / ENGINES,
             threads=settings.threads,
         )
-        models = Models(Bundle.load(self.bundle_folder), opener, consume=True)
+        models = Models(
+            Bundle.load(self.bundle_folder),
+            opener,
+            consume=True,
+            fused_wh=settings.fused_size or None,
+        )
         ctypes.CDLL(None).malloc_trim(0)  # or glibc keeps what the graphs took while they loaded
         return models
 
