@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.simulator import FPS
+from calibration.simulator import FPS, Screen, Visitor
 from edge_runtime import Site
+from edge_runtime.access.decider import Decider
 from edge_runtime.access.decision import Decision
 from edge_runtime.access.screen_blind import set_screen_blind
 from edge_runtime.base.picture import Picture
@@ -64,4 +65,17 @@ def play(site: Site, frames: Iterable[np.ndarray]) -> Iterator[Decision]:
     door = site.decider()
     for index, grey in enumerate(frames):
         yield from door.step(Frame(Picture(grey), index, index / FPS, replay=True))
+    yield from door.end_attempts()
+
+
+def meet(
+    door: Decider, subject: Visitor | Screen, fps: int, limit_sec: float = 30
+) -> Iterator[Decision]:
+    """The decisions on a subject who sees the prompts. Frame 0 is the first with the subject."""
+    empty = Picture.from_array(subject.empty())
+    for index in (-3, -2, -1):
+        yield from door.step(Frame(empty, index, index, replay=True))
+    for index in range(round(limit_sec * fps)):
+        picture = Picture.from_array(subject.frame(index / fps, door.prompt))
+        yield from door.step(Frame(picture, index, index / fps, replay=True))
     yield from door.end_attempts()

@@ -1,23 +1,40 @@
-"""One camera's frames in, logged decisions out."""
+"""A door's frames in, logged decisions out.
 
+Each frame goes one way. Its camera finds the faces, a visit observes each face, the visit's
+attempt gives a verdict, and the recorder logs it as a decision. One decider serves all of a door's
+cameras, because the door has one screen and one keypad, and so talks to one person at a time.
+"""
+
+import math
+import time
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Literal
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
 
-from edge_runtime.access.attempt import Observation
+from edge_runtime.access.camera_view import CameraView
 from edge_runtime.access.decision import Alarm, Decision, Evidence, Sighting
+from edge_runtime.access.identity import View
+from edge_runtime.access.intent import Intent
+from edge_runtime.access.keypad import Entry, PinAnswer, PinChecker
 from edge_runtime.access.prompts import Prompt
+from edge_runtime.access.recorder import Recorder
 from edge_runtime.access.rules import Rules
-from edge_runtime.access.visit import FaceChanged, Visit
+from edge_runtime.access.visit import Visit
 from edge_runtime.base.reasons import Reason
 from edge_runtime.capture.frame import Frame
-from edge_runtime.capture.sources import Source
-from edge_runtime.capture.strobe import Strobe
-from edge_runtime.faces.scheduler import DetectionScheduler
-from edge_runtime.faces.track import Tracker
+from edge_runtime.capture.sources import Source, parse_source
+from edge_runtime.faces.liveness.light import LightCommands
 from edge_runtime.gallery.match import Match
 from edge_runtime.gallery.recogniser import Recogniser
 from edge_runtime.store.events import EventLog
+
+
+@dataclass
+class _Track:
+    camera: int
+    view: View  # the latest
+    intent: Intent
+    visit: Visit | None = None  # from the time that the face stands at the door
 
 
 class Decider:
@@ -29,146 +46,270 @@ class Decider:
         shadow: bool = False,
         sources: Sequence[Source] = (),
     ) -> None:
-        """`shadow` only marks the events: a door decides, and its caller drives the outputs."""
-        self.sightings: list[Sighting] = []
-        self.lit_frame: Frame | None = None  # that the sightings are from
-        self._models = recogniser.models
-        self._matcher = recogniser.matcher
-        self._events = events
+        """`sources` are the site's own cameras unless given. The caller drives the outputs."""
         self.rules = rules
-        self._shadow = shadow
-        self._strobe, self._scheduler = Strobe(), DetectionScheduler(self._models.detector)
-        self._tracker = Tracker()
-        self._visits: dict[int, Visit] = {}
-        self._frame: Frame | None = None
-        self._sources = sources
-        self.checking_pin = False
         self.wrong_pins = 0
-        self._pin: str | None = None
-        self._card: str | None = None
-        self._alarms: list[Alarm] = []
-        self._evidence: dict[int, Evidence] = {}
+        sources = sources or [parse_source(x.address, x) for x in rules.config.camera.each()]
+        detector = recogniser.models.detector
+        self._cameras = [CameraView(source, detector, rules.database) for source in sources]
+        self._recogniser = recogniser
+        recogniser.matcher.index.refresh()  # now, and not while the first person waits
+        self._recorder = Recorder(events, rules, shadow)
+        self._light_commands = LightCommands()
+        self._tracks: dict[tuple[int, int], _Track] = {}  # by camera and track id
+        self._last_frames: dict[int, Frame] = {}
+        self._card: Entry | None = None
+        self._pin: Entry | None = None
+        self._pin_checker = PinChecker(rules.store.people)
+        self._pin_check: tuple[Visit, Future[PinAnswer]] | None = None
 
-    @property
-    def prompt(self) -> Prompt | None:
-        return next((each.prompt for each in self.sightings if each.prompt), None)
-
-    def enter_pin(self, pin: str) -> None:
-        self._pin = pin
-
-    def present_card(self, person_id: str) -> None:
-        self._card = person_id
-
-    def take_alarms(self) -> list[Alarm]:
-        alarms, self._alarms = self._alarms, []
-        return alarms
-
-    def evidence(self, decision: Decision) -> Evidence | None:
-        return self._evidence.get(decision.event)
+    # Inputs
 
     def step(self, frame: Frame) -> list[Decision]:
         """The decisions that this frame settles. Each is in the log already."""
-        self._frame = frame
-        decisions = self._end(self._tracker.expire(frame.time_sec))
-        for visit in self._visits.values():
-            visit.watch_light(frame)
-        if (lit := self._strobe.lit(frame)) is None:
+        self._recorder.evidence.clear()
+        self._last_frames[frame.camera] = frame
+        self._expire_entries(frame.time_sec)
+        camera = self._cameras[frame.camera]
+        lost = camera.tracker.expire(frame.time_sec)
+        decisions = self._drop([(frame.camera, track_id) for track_id in lost])
+        self._watch_light(frame)
+
+        faces = camera.faces(frame, settled=not self._open_visits(frame.camera))
+        if not faces or not camera.frame:
             return decisions
-        self.lit_frame = frame = lit
-        faces = self._scheduler.faces(frame, all(each.verdict for each in self._visits.values()))
-        self.sightings = []
-        for key, face in zip(self._tracker.assign(faces, frame.time_sec), faces, strict=True):
-            try:
-                seen = self._visit(key).see(frame, face)
-            except FaceChanged:
-                decisions += self._end([key])
-                seen = self._visit(key).see(frame, face)
-            visit = self._visit(key)
-            # Checked after the work, which may itself have been what took too long.
-            if seen and frame.stale():
-                seen = Observation(frame.time_sec, Reason.STALE)
-            if seen and (verdict := visit.attempt.observe(seen)):
-                decisions.append(self._decide(visit, verdict))
-            self.sightings.append(Sighting(face, visit.verdict, self._prompt(visit)))
+        self._collect_pin_answer(frame)
+        for track_id, face in faces.items():
+            track = self._track(track_id, View(camera.frame, face))
+            if decision := self._advance(track, alone=len(faces) == 1):
+                decisions.append(decision)
+        if decision := self._attend(frame):
+            decisions.append(decision)
         return decisions
+
+    def enter_pin(self, pin: str) -> None:
+        """Returns at once. The PIN is tried on one recognised face, now or within 10 s."""
+        self._pin = Entry(pin)
+        self._restart([visit for visit in self._visits() if _denied(visit)])
+
+    def present_card(self, person_id: str) -> None:
+        """Faces at the door, now or within 10 s, are compared with this person alone."""
+        if self._card and self._card.value == person_id:
+            self._card = Entry(person_id)  # a card that is held to the reader is read many times
+            return
+        self._card = Entry(person_id)
+        self._restart([visit for visit in self._visits() if _denied(visit) or not visit.verdict])
+
+    def end_attempts(self, camera: int | None = None) -> list[Decision]:
+        """For when frames stop coming, from one camera or all: denies whoever is undecided."""
+        keys = [key for key, track in self._tracks.items() if camera in (None, track.camera)]
+        # Frames are what dates an entry, so none may wait for a camera to come back.
+        if camera is None or len(self._cameras) == 1:
+            self._card = None
+            self._pin = None
+        return self._drop(keys)
+
+    # Outputs
+
+    @property
+    def prompt(self) -> Prompt | None:
+        track = self._foremost()
+        return self._prompt_for(track) if track else None
+
+    @property
+    def checking_pin(self) -> bool:
+        return self._pin_check is not None
+
+    @property
+    def lit_frame(self) -> Frame | None:
+        """The last frame searched, of the camera with the foremost face or else of the first."""
+        track = self._foremost()
+        return self._cameras[track.camera if track else 0].frame
+
+    @property
+    def sightings(self) -> list[Sighting]:
+        """The faces in `lit_frame`, largest first."""
+        frame = self.lit_frame
+        shown = [track for track in self._tracks.values() if track.view.frame is frame]
+        shown.sort(key=lambda track: -track.view.face.width_px)
+        return [
+            Sighting(each.view.face, each.visit and each.visit.verdict, self._prompt_for(each))
+            for each in shown
+        ]
 
     @property
     def awaits_light(self) -> bool:
         """Whether the illuminator should play its pattern."""
-        return any(not (v.verdict or v.answered_light) for v in self._visits.values())
+        return any(visit.presence.light.pending for visit in self._open_visits())
 
-    def end_attempts(self, camera: int | None = None) -> list[Decision]:
-        """For when frames stop coming: denies whoever is still undecided."""
-        self._tracker, self.sightings = Tracker(), []
-        return self._end(list(self._visits))
+    def take_alarms(self) -> list[Alarm]:
+        """Those raised since the last call. Each is in the log already."""
+        alarms = self._recorder.alarms
+        self._recorder.alarms = []
+        return alarms
 
-    def _visit(self, key: int) -> Visit:
-        if key not in self._visits:
-            self._visits[key] = Visit(self._models, self._matcher, self.rules)
-        return self._visits[key]
+    def evidence(self, decision: Decision) -> Evidence | None:
+        """For a decision that had a look at the face. It is kept until the next frame."""
+        return self._recorder.evidence.get(decision.event)
 
-    def _end(self, keys: list[int]) -> list[Decision]:
-        visits = [self._visits.pop(key) for key in keys if key in self._visits]
-        return [
-            self._decide(visit, verdict)
-            for visit in visits
-            if not visit.verdict and (verdict := visit.attempt.end())
-        ]
+    # One face in one frame
+
+    def _track(self, track_id: int, view: View) -> _Track:
+        camera = view.frame.camera
+        if (camera, track_id) not in self._tracks:
+            settings = self._cameras[camera].source.camera
+            intent = Intent(settings, self.rules.config.access.min_face_size)
+            self._tracks[camera, track_id] = _Track(camera, view, intent)
+        track = self._tracks[camera, track_id]
+        track.view = view
+        return track
+
+    def _advance(self, track: _Track, alone: bool) -> Decision | None:
+        view = track.view
+        if track.visit is None:
+            if not track.intent.has_arrived(view.frame, view.face):
+                return None
+            track.visit = self._begin_visit(view)
+        visit = track.visit
+        if visit.verdict:
+            visit.watch_for_another_face(view)
+            return self._end_visit(track) if visit.identity.changed else None
+
+        visit.alone = visit.alone and alone
+        seen = visit.observe(view, track.intent.absence(view.frame, view.face))
+        if visit.identity.changed:
+            return self._end_visit(track)
+        # Checked after the work, which may itself have been what took too long.
+        if view.frame.stale():
+            seen = replace(seen, flaw=Reason.STALE, match=None, same_face=False, turn=None)
+        verdict = visit.attempt.observe(seen)
+        return self._decide(visit, verdict) if verdict else None
+
+    def _begin_visit(self, view: View) -> Visit:
+        camera = self._cameras[view.frame.camera]
+        card_owner = self._card.value if self._card else None
+        return Visit(view, camera, self._recogniser, self.rules, self._light_commands, card_owner)
 
     def _decide(self, visit: Visit, verdict: Match) -> Decision:
-        frame, person = self._frame, verdict.person
-        assert frame
-        # Permission is judged under the write lock, since the wait for it can be long.
-        with self.rules.database.transaction():
-            if verdict.reason is Reason.MATCHED and person:
-                refusal = (
-                    Reason.STALE if frame.stale() else self.rules.refusal(person, frame.time_sec)
-                )
-                verdict = replace(verdict, reason=refusal or Reason.MATCHED)
-            outcome: Literal["grant", "deny"] = (
-                "grant" if verdict.reason is Reason.MATCHED else "deny"
-            )
-            details = {
-                "frame": frame.index,
-                "camera": frame.camera,
-                "score": verdict.score,
-                "threshold": verdict.threshold,
-                "liveness": visit.cue,
-                "light_response": visit.answered_light,
-                "replay": frame.replay,
-                "shadow": self._shadow,
-            }
-            person_id = person.id if person else None
-            event = self._events.append(outcome, verdict.reason.value, person_id, details)
-        visit.verdict = verdict
-        self.rules.pace.note(verdict, frame.time_sec)
-        return Decision(
-            decision=outcome,
-            person=person.name if person else None,
-            person_id=person_id,
-            reason=verdict.reason,
-            frame=frame.index,
-            score=verdict.score,
-            threshold=verdict.threshold,
-            liveness=visit.cue,
-            event=event,
-            camera=frame.camera,
-        )
+        frame = self._last_frames[visit.view.frame.camera]
+        decision = self._recorder.decide(visit, verdict, frame)
+        if visit.card_owner and visit.attempt.candidates:
+            self._use_up_card(visit.card_owner)
+        return decision
 
-    def _prompt(self, visit: Visit) -> Prompt | None:
-        if visit.verdict:
+    # The one person whom the door talks to
+
+    def _attend(self, frame: Frame) -> Decision | None:
+        """Tries a waiting PIN on the foremost face, or else begins its challenge."""
+        track = self._foremost()
+        visit = track.visit if track else None
+        if visit is None or visit.verdict or not visit.attempt.candidates or self._pin_check:
             return None
-        if visit.flaw:
-            return _ADVICE.get(visit.flaw)
-        if visit.attempt.awaits_life and not visit.cue:
-            return Prompt.TURN_HEAD
+        if self._pin:
+            self._pin_check = (
+                visit,
+                self._pin_checker.start(self._pin.value, visit.attempt.candidates),
+            )
+            self._pin = None
+        elif visit.attempt.wants_challenge:
+            return self._challenge(visit, frame)
         return None
 
+    def _challenge(self, visit: Visit, frame: Frame) -> Decision | None:
+        recognised = visit.attempt.looks.recognised
+        assert recognised
+        [person] = visit.attempt.candidates
+        # Whoever may not enter anyway is spared the challenge, and keeps their tries.
+        if refusal := self.rules.refusal(person, frame.time_sec):
+            return self._decide(visit, replace(recognised, reason=refusal))
+        with self.rules.database.transaction():
+            odds = self._recorder.limit(frame).begin(person.id, time.time())
+        if odds is None:
+            visit.attempt.block(Reason.TOO_MANY_TRIES)
+        else:
+            # A file cannot see the prompts, so it could pass only by luck.
+            visit.begin_challenge(odds if visit.camera.source.live else math.inf)
+        return None
 
-_ADVICE = {
-    Reason.TOO_SMALL: Prompt.COME_CLOSER,
-    Reason.CUT_OFF: Prompt.STEP_INTO_VIEW,
-    Reason.POSE: Prompt.LOOK_AHEAD,
-    Reason.BLURRED: Prompt.HOLD_STILL,
-    Reason.SLOWED: Prompt.WAIT,
-}
+    def _collect_pin_answer(self, frame: Frame) -> None:
+        if self._pin_check is None:
+            return
+        visit, work = self._pin_check
+        # A replay waits, so that its decisions do not depend on the machine's speed.
+        if not work.done() and not frame.replay:
+            return
+        self._pin_check = None
+        answer = work.result()
+        visit.attempt.answer_pin(answer.owner)
+        if answer.owner is None:
+            self.wrong_pins += 1
+        for person in answer.locked:
+            self._recorder.alarm(Reason.TOO_MANY_TRIES, person.id, frame)
+
+    def _foremost(self) -> _Track | None:
+        """The face that is furthest along, and of those the largest."""
+        return max(self._tracks.values(), key=_precedence, default=None)
+
+    def _prompt_for(self, track: _Track) -> Prompt | None:
+        if track.visit is None:
+            return track.intent.prompt
+        return None if track.visit.verdict else track.visit.attempt.prompt
+
+    # Housekeeping
+
+    def _watch_light(self, frame: Frame) -> None:
+        if frame.light is not None:
+            self._light_commands.note(frame.light_sec, frame.light)
+        for visit in self._open_visits(frame.camera):
+            visit.watch_light(frame)
+
+    def _expire_entries(self, time_sec: float) -> None:
+        if self._card and not self._card.still_waits(time_sec):
+            self._card = None
+        if self._pin and not self._pin.still_waits(time_sec):
+            self._pin = None
+
+    def _use_up_card(self, owner: str) -> None:
+        if self._card and self._card.value == owner:
+            self._card = None
+        self._restart([visit for visit in self._open_visits() if visit.card_owner == owner])
+
+    def _visits(self) -> list[Visit]:
+        return [track.visit for track in self._tracks.values() if track.visit]
+
+    def _open_visits(self, camera: int | None = None) -> list[Visit]:
+        undecided = [visit for visit in self._visits() if not visit.verdict]
+        return [visit for visit in undecided if camera in (None, visit.view.frame.camera)]
+
+    def _restart(self, visits: list[Visit]) -> None:
+        """Their faces begin again from nothing, at their next frame."""
+        for track in self._tracks.values():
+            if track.visit in visits:
+                track.visit = None
+
+    def _drop(self, keys: list[tuple[int, int]]) -> list[Decision]:
+        tracks = [self._tracks.pop(key) for key in keys if key in self._tracks]
+        return [decision for track in tracks if (decision := self._end_visit(track))]
+
+    def _end_visit(self, track: _Track) -> Decision | None:
+        visit = track.visit
+        track.visit = None
+        if visit is None or visit.verdict:
+            return None
+        verdict = visit.attempt.end()
+        return self._decide(visit, verdict) if verdict else None
+
+
+def _denied(visit: Visit) -> bool:
+    return visit.verdict is not None and visit.verdict.reason is not Reason.MATCHED
+
+
+def _precedence(track: _Track) -> tuple[bool, bool, bool, bool, float]:
+    attempt = track.visit.attempt if track.visit and not track.visit.verdict else None
+    return (
+        bool(attempt and attempt.challenge and not attempt.obstacle),
+        bool(attempt and attempt.candidates),
+        attempt is not None,
+        track.visit is None and track.intent.prompt is not None,
+        track.view.face.width_px,
+    )

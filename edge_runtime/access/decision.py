@@ -1,6 +1,7 @@
 """What a door decided about one attempt, and what it sees meanwhile."""
 
 from dataclasses import dataclass
+from enum import Enum
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,21 @@ from edge_runtime.capture.frame import Frame
 from edge_runtime.faces.detect import Face
 from edge_runtime.faces.liveness import Cue
 from edge_runtime.gallery.match import Match
+
+
+class Proof(str, Enum):
+    """What showed that a granted face was not a recording. Stored events hold these values."""
+
+    SCREEN_BLIND = "screen_blind"
+    LIGHT = "light"
+    CHALLENGE = "challenge"
+    PIN = "pin"
+    CARD = "card"
+    PANEL = "panel"  # an OSDP panel will ask for a second factor
+    UNGUARDED = "unguarded"  # nothing did: the owner has turned the guard off
+
+    def __str__(self) -> str:
+        return str(self.value)
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,7 @@ class Decision:
     liveness: Cue | None
     event: int  # its sequence number in the log
     camera: int = 0
+    proof: Proof | None = None  # of a grant
 
     @property
     def granted(self) -> bool:

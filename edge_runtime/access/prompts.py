@@ -2,6 +2,8 @@
 
 from enum import Enum
 
+from edge_runtime.base.reasons import Reason
+
 
 class Prompt(str, Enum):
     text: str
@@ -28,3 +30,13 @@ class Prompt(str, Enum):
     STEP_INTO_VIEW = "step_into_view", "Step in front of the camera"
     HOLD_STILL = "hold_still", "Hold still"
     WAIT = "wait", "Please wait"
+
+
+# What helps with each flaw of a frame.
+ADVICE: dict[Reason | None, Prompt] = {
+    Reason.TOO_SMALL: Prompt.COME_CLOSER,
+    Reason.CUT_OFF: Prompt.STEP_INTO_VIEW,
+    Reason.POSE: Prompt.LOOK_AHEAD,
+    Reason.BLURRED: Prompt.HOLD_STILL,
+    Reason.SLOWED: Prompt.WAIT,
+}

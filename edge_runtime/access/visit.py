@@ -1,135 +1,109 @@
 """Turns one track's frames into observations for its attempt."""
 
-from collections import deque
-from concurrent.futures import Future
-from dataclasses import dataclass
-from functools import cached_property
-
-import numpy as np
-
-from edge_runtime.access.attempt import TRIES, Attempt, Observation
+from edge_runtime.access.attempt import FLAWS_OF_TURNING, Attempt, Observation
+from edge_runtime.access.camera_view import CameraView
+from edge_runtime.access.challenge import Challenge
+from edge_runtime.access.identity import Identity, View
+from edge_runtime.access.modes import factors_demanded
+from edge_runtime.access.presence import Presence
 from edge_runtime.access.rules import Rules
-from edge_runtime.base.picture import Picture
 from edge_runtime.base.reasons import Reason
-from edge_runtime.capture.colour import shows_colour
 from edge_runtime.capture.frame import Frame
-from edge_runtime.capture.strobe import without_ambient
-from edge_runtime.faces.detect import Face
-from edge_runtime.faces.liveness import Cue, Liveness
-from edge_runtime.faces.liveness.light import LightResponse
-from edge_runtime.faces.models import Models
-from edge_runtime.faces.quality import flaw, in_colour
-from edge_runtime.gallery.match import Match, Matcher
+from edge_runtime.faces.liveness.light import LightCommands
+from edge_runtime.faces.quality import flaw
+from edge_runtime.gallery.match import Match
+from edge_runtime.gallery.recogniser import Recogniser
 
-# Two views of one face in one visit score far above this; two faces rarely reach it.
-SAME_FACE = 0.55
-_RECHECK_SEC = 0.3
-_CANDIDATES = 6
-
-
-class FaceChanged(Exception):
-    """The track now holds another face, which must start from nothing."""
-
-
-@dataclass(frozen=True)
-class _View:
-    frame: Frame
-    face: Face
-
-    @cached_property
-    def colour(self) -> bool:
-        return in_colour(self.frame.picture, self.face)
-
-    @cached_property
-    def picture(self) -> Picture:
-        """For the encoder. Liveness gets the frame as it came: a subtraction can mimic motion."""
-        frame = self.frame
-        if frame.ambient is None or self.colour:
-            return frame.picture
-        return without_ambient(frame.picture.grey, frame.ambient, self.face.box_xywh)
+_RECHECK_SEC = 0.5
+_RECHECK_AFTER_VERDICT_SEC = 1.5
+_CONFIRMED_FOR_SEC = 1.2
 
 
 class Visit:
-    def __init__(self, models: Models, matcher: Matcher, rules: Rules) -> None:
-        self.attempt = Attempt()
+    """One face, from the time that it stands at the door."""
+
+    def __init__(
+        self,
+        view: View,
+        camera: CameraView,
+        recogniser: Recogniser,
+        rules: Rules,
+        commands: LightCommands,
+        card_owner: str | None,
+    ) -> None:
+        self.view = view  # the latest
+        self.camera = camera
+        self.card_owner = card_owner
+        self.attempt = Attempt(factors_demanded(rules), has_card=card_owner is not None)
+        self.identity = Identity(recogniser, card_owner)
+        self.presence = Presence(rules.config, camera, commands)
         self.verdict: Match | None = None
-        self.flaw: Reason | None = None
-        self.cue: Cue | None = None
-        self.answered_light = False
-        self._models, self._matcher, self._rules = models, matcher, rules
-        self._liveness, self._light = Liveness(rules.config.access.liveness), LightResponse()
-        self._face: Face | None = None
-        self._seen_in_colour = False
-        self._embedding: np.ndarray | None = None
-        self._embedded_sec = -np.inf
-        self._proven_embedding: np.ndarray | None = None
-        self._candidates: deque[_View] = deque(maxlen=_CANDIDATES)
-        self._translating: tuple[_View, Future[np.ndarray]] | None = None
+        self.alone = True  # whether no other face has been in view
+        self._rules = rules
+
+    def observe(self, view: View, absence: Reason | None) -> Observation:
+        """`absence` says why the face is not at the door in this frame."""
+        self.view = view
+        time_sec = view.frame.time_sec
+        fault = absence or self._flaw(view)
+        match = None
+        if fault is None:
+            match = self._watch_usable(view)
+        followable = self.identity.known and fault in FLAWS_OF_TURNING
+        if followable and self.attempt.challenge:
+            self.presence.watch_challenge(view, self.identity)
+        same_face = followable and self._check_is_due(time_sec, fault) and self.identity.check(view)
+
+        presence = self.presence
+        mirrored = self.camera.source.camera.mirrored
+        return Observation(
+            time_sec,
+            flaw=fault,
+            match=match,
+            same_face=same_face,
+            turn=(-view.turn if mirrored else view.turn) if followable else None,
+            live=presence.cue is not None,
+            proof=presence.proof,
+            light_pending=presence.must_answer_light and presence.light.pending,
+            light_missed=presence.must_answer_light and not presence.light.answered,
+            screen_like=presence.screen_like,
+        )
 
     def watch_light(self, frame: Frame) -> None:
-        """Takes every frame, those too dark to show the face included."""
-        if frame.light is not None and self._face and not (self.verdict or self.answered_light):
-            self.answered_light = self._light.watch(frame.picture, self._face, frame.light)
+        """Takes every frame. One face must not answer the light for another."""
+        self.presence.light_driven = frame.light is not None
+        confirmed = frame.time_sec - self.identity.confirmed_sec <= _CONFIRMED_FOR_SEC
+        if confirmed and self.presence.light_driven and self.presence.light.pending:
+            self.presence.light.watch(frame.picture, self.view.face, frame.time_sec)
 
-    def see(self, frame: Frame, face: Face) -> Observation | None:
-        """None once there is a verdict; the visit then only watches for `FaceChanged`."""
-        view, now, self._face = _View(frame, face), frame.time_sec, face
-        recheck = now - self._embedded_sec >= _RECHECK_SEC
-        if self.verdict:
-            if recheck and not flaw(frame.picture, face):
-                self._embed(view)
-            return None
+    def begin_challenge(self, odds_to_pass: float) -> None:
+        self.attempt.challenge = Challenge(odds_to_pass, self.view.frame.time_sec)
+        self.presence.begin_challenge(self.view)
+
+    def watch_for_another_face(self, view: View) -> None:
+        """After the verdict. The next person in a queue may step into the same place."""
+        self.view = view
+        due = view.frame.time_sec - self.identity.checked_sec >= _RECHECK_AFTER_VERDICT_SEC
+        if due and not flaw(view.frame.picture, view.face):
+            self.identity.check(view)
+
+    def _flaw(self, view: View) -> Reason | None:
         # A slow-down holds new attempts back, and lets those under way finish.
-        slowed = self._embedding is None and self._rules.pace.slowed(now)
-        self.flaw = Reason.SLOWED if slowed else flaw(frame.picture, face)
-        if self.flaw:
-            return Observation(now, self.flaw)
+        if not self.identity.known and self._rules.pace.slowed(view.frame.time_sec):
+            return Reason.SLOWED
+        return flaw(view.frame.picture, view.face)
 
-        # Once seen in colour, always: an IR-cut filter that switches does not lower the bar.
-        # The scene counts too, or a black-and-white video on a phone would pass for night.
-        self._seen_in_colour = self._seen_in_colour or view.colour or shows_colour(frame.picture)
-        cue = None if self.cue else self._liveness.watch(frame.picture, face.landmarks_xy, now)
-        self.cue = self.cue or cue
-        look = self.attempt.wants_look(now, bool(self.cue) and not self._missing(frame))
-        match = None
-        if self._models.heavy and not view.colour:
-            match, look = self._translate(view, look), False
-        if look or cue or recheck or match:
-            embedding = self._embed(view)
-            self._proven_embedding = embedding if cue else self._proven_embedding
-            match = self._matcher.match(embedding, view.colour, TRIES) if look else match
-        return Observation(now, None, match, bool(self.cue), self._missing(frame))
+    def _watch_usable(self, view: View) -> Match | None:
+        wanted = self.attempt.wants_look(view.frame.time_sec)
+        if wanted or not self.identity.known:
+            self.identity.check(view)
+        self.presence.watch_usable(view, self.identity)
+        return None if self.attempt.candidates else self.identity.look(view, wanted)
 
-    def _missing(self, frame: Frame) -> Reason | None:
-        driven = frame.light is not None
-        return self._rules.missing_proof(self._seen_in_colour, driven, self.answered_light)
-
-    def _embed(self, view: _View) -> np.ndarray:
-        embedding = self._models.embed(view.picture, view.face, view.colour or self._models.heavy)
-        if self._embedding is not None and embedding @ self._embedding < SAME_FACE:
-            raise FaceChanged
-        # Evidence belongs to the face that gave it, even if the track drifts to another by steps.
-        if (
-            self._proven_embedding is not None
-            and not embedding @ self._proven_embedding >= SAME_FACE
-        ):
-            self.cue, self._proven_embedding, self.answered_light = None, None, False
-        self._embedding, self._embedded_sec = embedding, view.frame.time_sec
-        return embedding
-
-    def _translate(self, view: _View, look: bool) -> Match | None:
-        """A heavy translator takes the best recent frame, in its own thread, one at a time."""
-        self._candidates.append(view)
-        if look and not self._translating:
-            best = max(self._candidates, key=lambda each: each.face.score)
-            self._candidates.clear()
-            self._embed(best)
-            work = self._models.worker.submit(self._models.embed, best.picture, best.face, False)
-            self._translating = best, work
-        # A replay waits, so that its decisions do not depend on the machine's speed.
-        if not self._translating or not (self._translating[1].done() or view.frame.replay):
-            return None
-        (chosen, work), self._translating = self._translating, None
-        if chosen.frame.stale():
-            return Match(Reason.STALE)
-        return self._matcher.match(work.result(), False, TRIES)
+    def _check_is_due(self, time_sec: float, fault: Reason | None) -> bool:
+        since_sec = time_sec - self.identity.checked_sec
+        # A view that was embedded in this frame costs nothing more.
+        if self.attempt.wants_check or since_sec == 0:
+            return True
+        # A challenge checks the face at each move.
+        return fault is None and self.attempt.challenge is None and since_sec >= _RECHECK_SEC

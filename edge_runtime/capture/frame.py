@@ -17,6 +17,7 @@ class Frame:
     time_sec: float  # on the file's own clock in a replay, else on time.monotonic()
     replay: bool
     light: float | None = None  # the level that our illuminator was told, if we drive one
+    light_sec: float = 0  # when it was told so, on the clock of `time_sec`
     ambient: np.ndarray | None = None  # a neighbouring unlit frame, where frames alternate
     camera: int = 0  # of the site's, in order
 

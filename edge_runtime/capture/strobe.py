@@ -13,6 +13,8 @@ _HISTORY = 9
 _MIN_JUMPS, _MIN_JUMP_LEVELS = 3, 8
 _JUMP = 0.2  # of the lit level, where the light falls
 _MAX_PAIR_SEC = 0.11
+_VARYING_CELLS = 39  # a twentieth of the thumbnail
+_CLIPPED_LEVEL = 245
 _GAMMA = 2.2
 _LINEAR = ((np.arange(256) / 255) ** _GAMMA).astype(np.float32)
 
@@ -21,6 +23,7 @@ class Strobe:
     def __init__(self) -> None:
         self._thumbnails: deque[np.ndarray] = deque(maxlen=_HISTORY)
         self._unlit: Frame | None = None
+        self.clips = False  # whether the last lit frame clipped where the light falls
 
     def lit(self, frame: Frame) -> Frame | None:
         """None for an unlit frame. Where frames do not alternate, every frame counts as lit."""
@@ -32,7 +35,8 @@ class Strobe:
             return frame
         # Only the cells that vary most are weighed, so that a bright window cannot hide the strobe.
         swing = steps.sum(0)
-        levels = recent[:, swing >= np.quantile(swing, 0.95)].mean(1)
+        varying = np.argpartition(swing, -_VARYING_CELLS)[-_VARYING_CELLS:]
+        levels = recent[:, varying].mean(1)
         jumps = np.abs(np.diff(levels)) > max(
             _JUMP * levels.max(), (levels.max() - levels.min()) / 2, _MIN_JUMP_LEVELS
         )
@@ -42,6 +46,7 @@ class Strobe:
         if levels[-1] < (levels.max() + levels.min()) / 2:
             self._unlit = frame
             return None
+        self.clips = bool(recent[-1, varying].max() >= _CLIPPED_LEVEL)
         pair = self._unlit
         fits = pair and pair.picture.shape == frame.picture.shape
         if pair and fits and frame.time_sec - pair.time_sec <= _MAX_PAIR_SEC:

@@ -1,5 +1,6 @@
 """Closes the loop from the face's brightness to the illuminator and the camera's exposure."""
 
+import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
@@ -15,7 +16,9 @@ from edge_runtime.settings.schema import Config
 
 class Lighting:
     def __init__(self, config: Config, sources: list[Source], stack: ExitStack) -> None:
-        self._illuminator, self._exposure = None, None
+        self._illuminator = None
+        self._exposure = None
+        self._changed_sec = 0.0
         if config.illuminator.mode != "external":
             self._illuminator = stack.enter_context(closing(Illuminator(config.illuminator)))
         if config.camera.control_exposure:
@@ -29,7 +32,9 @@ class Lighting:
                 ) from error
 
     def marked(self, frame: Frame) -> Frame:
-        return replace(frame, light=self._illuminator.level) if self._illuminator else frame
+        if self._illuminator is None:
+            return frame
+        return replace(frame, light=self._illuminator.level, light_sec=self._changed_sec)
 
     def follow(self, frame: Frame, door: Decider, awaited: bool) -> None:
         """After `frame` was seen. `awaited` says that a face has yet to answer the light."""
@@ -39,7 +44,11 @@ class Lighting:
         if door.sightings and door.lit_frame:
             level = float(feature_tones(door.lit_frame.picture, door.sightings[0].face).mean())
         if self._illuminator:
+            before = self._illuminator.level
             self._illuminator.update(frame.time_sec, level, awaited)
+            if self._illuminator.level != before:
+                # Not the frame's own time: the work on it has taken a while that varies.
+                self._changed_sec = max(time.monotonic(), frame.time_sec)
         # A change of exposure would blur the answer to the pattern.
         if self._exposure and not (self._illuminator and awaited):
             middle = float(frame.picture.thumbnail[8:16, 11:21].mean())

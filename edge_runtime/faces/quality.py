@@ -66,4 +66,7 @@ def in_colour(picture: Picture, face: Face) -> bool:
     # The nose and inner cheeks, sampled sparsely: the mean is all that is needed.
     middle = picture.crop_rgb(similarity(face.landmarks_xy, TEMPLATE_XY * 40 - (12, 18)), (16, 12))
     red, green, blue = cv2.mean(middle)[:3]
+    # Under white light all skin is redder than green, and has no more blue than green, because
+    # blood and melanin both absorb short waves. NIR passes the red and blue filters alike, so its
+    # tint lifts the two together. The two limits were set by hand, to leave room for white balance.
     return red - green > 6 and blue - green < 0.35 * (red - green)

@@ -48,8 +48,6 @@ class Motion:
             pull = np.append(stiffness, 0) * normal[0, 0] + _TINY
             inverse = np.linalg.inv(normal + np.diag(pull))[:-1, :]
             self._levels.append((target, rows, inverse, pull))
-        # Per amount: how much squared error one squared pixel of it accounts for.
-        self.leverage = 1 / np.diag(inverse).reshape(2, -1)
         self._amounts = np.zeros(stiffness.size)
 
     def fit(self, later: Patch) -> Fit:

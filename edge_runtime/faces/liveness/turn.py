@@ -1,7 +1,8 @@
-"""A head that turns: the nose slides sideways against a smooth warp of the rest.
+"""Evidence that a turning face has the depth of a face, and is not a sheet.
 
-A sheet, however it is bent, moves by a smooth warp alone. A finger can drag the fit at the nose,
-but it leaves a spot that no motion explains, and it does not curve the cheeks the same way.
+Paper bends and folds along straight lines only, so a print moves by a smooth warp and creases.
+In a face, beyond all that, the nose slides one way and the eyes, which lie deep, slide the other.
+A nose stuck on a print gives only the first, and eyes behind holes give only the second.
 """
 
 import numpy as np
@@ -9,56 +10,93 @@ import numpy as np
 from edge_runtime.faces.liveness.motion import AFFINE, Fit, Motion, U, V, spots
 from edge_runtime.faces.liveness.patch import Patch, X, Y, bump
 
-_SMOOTH = (*AFFINE, U * U, U * V, V * V, U**3, U * U * V, U * V * V, V**3)
-_CHEEKS, _NOSE = 3, -1  # indices into the shapes: the smooth ones, then the jaw, then the nose
-_STIFFNESS = 1e-4 * np.array(
-    [
-        [0, 0, 0, 1, 1, 1, 200, 200, 200, 200, 1e6, 1],
-        [0, 0, 0, 1, 1, 10, 200, 200, 200, 2000, 1, 30],
-    ]
-)
+# How hard the fit pulls each shape's amount towards 0, sideways and up or down. These were set by
+# hand on simulated heads and prints: what a turning head does is nearly free, the rest is stiff.
+_STIFFNESS = {
+    "shift": (0, 0),
+    "stretch": (0, 0),
+    "shear": (0, 0),
+    "bow": (1, 1),
+    "twist": (1, 1),
+    "arch": (1, 10),
+    "ripple across": (200, 200),
+    "bow that varies": (200, 200),
+    "arch that varies": (200, 200),
+    "ripple down": (200, 2000),
+    "jaw": (1e6, 1),
+    "crease": (3, 1000),
+    "pleat": (3, 1000),
+    "sockets": (1, 30),
+    "nose": (1, 30),
+}
+_STIFFNESS_UNIT = 1e-4
 
-_MIN_NOSE_PX = 0.8
-_MIN_CHEEKS_PX = 1.0
-_MIN_NOSE_SHARE = 0.1  # error that the nose accounts for, over the error that is left
-_MAX_SPOT = 0.25
-_LOST = 0.2
-_FRAMES = 3
+# In the patch's pixels. They lie between simulated heads and prints of the tuning people.
+_MIN_CURVE_PX = 1.0
+_MIN_NOSE_PX = 0.4
+_MIN_NOSE_OVER_CURVE = 0.35
+_MIN_SOCKETS_PX = 0.3
+_MAX_SPOT = 0.3  # a finger leaves a spot that no motion explains
+_LOST_SPOT = 0.35
+_RESTART_SEC = 1.2  # an expression drifts, so the first patch does not serve for long
 
 
 class TurnCue:
     def __init__(self) -> None:
         self._motion: Motion | None = None
-        self._streak = 0
+        self._mask = np.zeros(X.shape, bool)
+        self._started_sec = 0.0
 
     def watch(self, patch: Patch) -> bool:
-        fit = self._motion.fit(patch) if self._motion else None
-        if fit is None or not fit.unexplained(self._mask) < _LOST:
+        """Whether this frame shows depth against an earlier one."""
+        if self._motion is None:
             self._start_from(patch)
-        else:
-            self._streak = self._streak + 1 if self._shows_depth(fit) else 0
-        return self._streak >= _FRAMES
+            return False
+        fit = self._motion.fit(patch)
+        spot = self._worst_spot(fit)
+        if not spot < _LOST_SPOT or patch.time_sec - self._started_sec > _RESTART_SEC:
+            self._start_from(patch)
+        sideways_px = dict(zip(_STIFFNESS, fit.amounts_px[0].tolist(), strict=True))
+        return spot < _MAX_SPOT and _shaped_like_a_face(sideways_px)
 
     def _start_from(self, patch: Patch) -> None:
-        left_eye, right_eye, tip = patch.landmarks_xy[:3] + np.array([(0, 0), (0, 0), (0, 1)])
-        bridge = (2 * tip + left_eye + right_eye) / 4
-        sockets = bump(left_eye, 6, 4) + bump(right_eye, 6, 4)
-        nose = 0.8 * bump(tip, 5.5, 4.5) + 0.5 * bump(bridge, 3.5, 6.5) - 0.2 * sockets
-        # The jaw has its own shape, so that speech does not spoil the fit.
-        mouth_x, mouth_y = patch.mouth_xy
-        jaw = np.exp(-0.5 * ((X - mouth_x) / 11) ** 2) / (1 + np.exp((mouth_y + 0.5 - Y) / 1.2))
-        self._mask: np.ndarray = patch.outline(0)
-        self._motion = Motion(patch, self._mask, np.stack([*_SMOOTH, jaw, nose]), _STIFFNESS)
-        self._nose_leverage = self._motion.leverage[0, _NOSE]
-        self._streak = 0
+        shapes = _shapes(patch)
+        stiffness = _STIFFNESS_UNIT * np.array(list(_STIFFNESS.values())).T
+        self._mask = patch.outline(0)
+        self._motion = Motion(patch, self._mask, np.stack(shapes), stiffness)
+        self._started_sec = patch.time_sec
 
-    def _shows_depth(self, fit: Fit) -> bool:
-        nose_px, cheeks_px = fit.amounts_px[0, [_NOSE, _CHEEKS]]
+    def _worst_spot(self, fit: Fit) -> float:
         mask = self._mask
-        spot = spots(fit.error, mask) / (spots(fit.energy, mask) + fit.energy[mask].mean() / 2)
-        return bool(
-            abs(nose_px) > _MIN_NOSE_PX
-            and -np.sign(nose_px) * cheeks_px > _MIN_CHEEKS_PX
-            and nose_px**2 * self._nose_leverage > _MIN_NOSE_SHARE * fit.error[mask].sum()
-            and spot[mask].max() < _MAX_SPOT
-        )
+        energy = spots(fit.energy, mask) + fit.energy[mask].mean() / 2
+        return float((spots(fit.error, mask) / (energy + 1e-12))[mask].max())
+
+
+def _shaped_like_a_face(sideways_px: dict[str, float]) -> bool:
+    # How far the middle of the face has slid against its sides. The sign is that of the turn.
+    curve_px = 0.8 * sideways_px["crease"] - sideways_px["bow"]
+    direction = 1 if curve_px > 0 else -1
+    least_nose_px = max(_MIN_NOSE_PX, _MIN_NOSE_OVER_CURVE * abs(curve_px))
+    return (
+        abs(curve_px) > _MIN_CURVE_PX
+        and direction * sideways_px["nose"] > least_nose_px
+        and direction * sideways_px["sockets"] > _MIN_SOCKETS_PX
+    )
+
+
+def _shapes(patch: Patch) -> list[np.ndarray]:
+    """In the order of `_STIFFNESS`. Sizes are an adult's, at 2.4 mm a pixel."""
+    left_eye, right_eye, nose_xy = patch.landmarks_xy[:3]
+    tip = nose_xy + np.array([0, 1])
+    bridge = (2 * tip + left_eye + right_eye) / 4
+    mouth_x, mouth_y = patch.mouth_xy
+    from_middle = np.abs(X - float(tip[0]))
+
+    smooth = [*AFFINE, U * U, U * V, V * V, U**3, U * U * V, U * V * V, V**3]
+    # The jaw has its own shape, so that speech does not spoil the fit.
+    jaw = np.exp(-0.5 * ((X - mouth_x) / 11) ** 2) / (1 + np.exp((mouth_y + 0.5 - Y) / 1.2))
+    crease = -from_middle / 24
+    pleat = np.maximum(1 - from_middle / 8, 0)
+    sockets = -bump(left_eye, 6, 4) - bump(right_eye, 6, 4)
+    nose = 0.8 * bump(tip, 5.5, 4.5) + 0.5 * bump(bridge, 3.5, 6.5)
+    return [*smooth, jaw, crease, pleat, sockets, nose]

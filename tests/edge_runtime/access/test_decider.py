@@ -45,11 +45,15 @@ def test_two_faces_at_once_are_judged_apart(enrolled, collins, hopper):
         Print(turn_deg=0, finger=True, wiggle=True),
         Print(light_steps=True),
         Print(dim=True),
+        Print(turn_deg=25, fold="tent"),
+        Print(turn_deg=25, bend_mm=25, fold="pleat"),
+        Print(turn_deg=25, bend_mm=25, fold="wedge"),
+        Print(turn_deg=5, bend_mm=40, eye_holes=True),
     ],
     ids=str,
 )
 def test_a_print_that_matches_is_denied(enrolled, collins, attack):
-    found = outcomes(play(enrolled, print_clip(collins, 7, attack, 3, SMALL)))
+    found = outcomes(play(enrolled, print_clip(collins, 7, attack, 2, SMALL)))
     assert ("deny", "Collins", "not_live") in found
     assert all(decision == "deny" for decision, _, _ in found)
 
@@ -65,15 +69,15 @@ def test_a_live_stranger_lends_nothing_to_a_print_in_the_same_place(
 
 def test_the_next_person_in_the_same_place_gets_their_own_attempt(enrolled, collins, hopper):
     enrolled.enroll("Hopper", HOPPER)
-    frames = chain(head_clip(collins, 4, 2, SMALL), head_clip(hopper, 4, 2, SMALL))
+    frames = chain(head_clip(collins, 4, 1.5, SMALL), head_clip(hopper, 4, 2.5, SMALL))
     assert [made.person for made in play(enrolled, frames) if made.granted] == ["Collins", "Hopper"]
 
 
-@pytest.mark.parametrize(("change", "reason"), [("disable", "disabled"), ("delete", "unconfirmed")])
+@pytest.mark.parametrize(("change", "reason"), [("disable", "disabled"), ("delete", "unknown")])
 def test_a_change_from_elsewhere_counts_in_mid_attempt(enrolled, collins, change, reason):
     def frames():
         clip = head_clip(collins, 4, 2, SMALL)
-        yield from islice(clip, 5)
+        yield from islice(clip, 8)
         with Site(enrolled.folder) as other:
             person = other.people.find("collins").id
             other.people.delete(person) if change == "delete" else other.people.set_enabled(
@@ -92,9 +96,26 @@ def test_stale_frames_never_grant(enrolled, collins):
 
 
 def test_no_grant_without_its_event(enrolled, collins):
-    enrolled.people.database.execute("PRAGMA query_only=1")
-    with pytest.raises(NightgateError, match="database"):
-        next(play(enrolled, head_clip(collins, 4, 2, SMALL)))
+    """Only the event's own row is refused, so nothing else can be what stops the grant."""
+    enrolled.database.execute(
+        "CREATE TEMP TRIGGER refuse BEFORE INSERT ON events BEGIN SELECT RAISE(FAIL, 'full'); END"
+    )
+    door = enrolled.decider()
+    refused = 0
+    for index, grey in enumerate(head_clip(collins, 4, 2, SMALL)):
+        if refused == 3:
+            enrolled.database.execute("DROP TRIGGER IF EXISTS refuse")
+        try:
+            decisions = door.step(Frame(Picture(grey), index, index / FPS, replay=True))
+        except NightgateError:
+            refused += 1
+            assert [sighting.verdict for sighting in door.sightings] == [None]
+            continue
+        if decisions:
+            break
+    assert refused == 3
+    assert outcomes(decisions) == [("grant", "Collins", "matched")]
+    assert [event.sequence for event in enrolled.events.newest(9)] == [decisions[0].event]
 
 
 @pytest.mark.parametrize(
@@ -123,7 +144,8 @@ def test_a_grant_that_waited_long_for_the_database_is_stale(enrolled, collins, m
         late.extend([True] * (statement == "BEGIN IMMEDIATE"))
         return execute(statement, values)
 
-    monkeypatch.setattr(enrolled.database, "execute", slow_to_lock)
-    assert outcomes(play(enrolled, head_clip(collins, 4, 1, SMALL))) == [
-        ("deny", "Collins", "stale")
-    ]
+    def frames():
+        monkeypatch.setattr(enrolled.database, "execute", slow_to_lock)
+        yield from head_clip(collins, 4, 1, SMALL)
+
+    assert outcomes(play(enrolled, frames())) == [("deny", "Collins", "stale")]

@@ -28,14 +28,14 @@ def night(collins):
 @pytest.mark.parametrize(
     ("settings", "scene", "expected"),
     [
-        ("", "day", denied("needs_second_factor")),
+        ("", "day", denied("challenge_failed")),
         ("[access]\nguard_against_screens = false", "day", GRANT),
-        ("[camera]\nsees_visible = true", "night", denied("needs_second_factor")),
-        ("", "grey video by day", denied("needs_second_factor")),
+        ("[camera]\nsees_visible = true", "night", denied("challenge_failed")),
+        ("", "grey video by day", denied("challenge_failed")),
         ("", "purple night", GRANT),
         ("", "dusk", GRANT),
-        ("", "filter opens", denied("needs_second_factor")),
-        ("", "filter closes", denied("needs_second_factor")),
+        ("", "filter opens", denied("challenge_failed")),
+        ("", "filter closes", denied("challenge_failed")),
         ("[access]\nguard_against_screens = false", "filter opens", GRANT),
         ("", "bright window", GRANT),
         ("", "clipped", [("deny", None, "exposure")]),
@@ -50,12 +50,13 @@ def test_all_day_long(enrolled, night, settings, scene, expected):
         "grey video by day": lambda _, grey: np.hstack([tinted(grey, (1, 1, 1)), street]),
         "purple night": lambda _, grey: tinted(grey, (1, 0.75, 1)),
         "dusk": lambda _, grey: tinted(relit(grey, 0.15), (0.9, 0.9, 1)),
-        "filter opens": lambda index, grey: tinted(grey) if index < 3 else grey,
+        "filter opens": lambda index, grey: tinted(grey) if index < 4 else grey,
         "filter closes": lambda index, grey: grey if index < 3 else tinted(grey),
         "bright window": lambda _, grey: np.hstack([relit(grey, 0.1), window]),
         "clipped": lambda _, grey: relit(grey, 2.6),
     }[scene]
-    configure(enrolled, settings)
+    if settings:
+        configure(enrolled, settings)
     with live_door(enrolled) as live:
         assert feed(live, map(show, range(40), night)) == expected
 

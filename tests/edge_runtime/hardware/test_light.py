@@ -1,15 +1,14 @@
 import random
-import struct
 import time
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from edge_runtime import NightgateError
-from edge_runtime.faces.liveness.light import _WINDOW, _follows
-from edge_runtime.hardware import exposure
+from edge_runtime.faces.liveness.light import LightCommands, LightResponse
 from edge_runtime.hardware.illuminator import Illuminator
 from edge_runtime.hardware.light_plan import TARGET_LEVEL, LightPlan
 from edge_runtime.hardware.lines import Dimmer
@@ -41,19 +40,30 @@ def test_it_rests_when_nobody_is_there_and_keeps_its_duty_when_someone_stays(dim
     assert busy[-1500:].mean() <= 0.51
 
 
-def test_one_pattern_does_not_answer_another():
-    first, *others = (
-        levels(LightPlan(False, 1, random.Random(seed)), 125, lambda _: 160, True)
-        for seed in range(200)
-    )
+def pattern(seed, times_sec):
+    plan = LightPlan(False, 1, random.Random(seed))
+    return [plan.next_level(time_sec, 160, True) for time_sec in times_sec]
 
-    def answers(shown):
-        windows = np.lib.stride_tricks.sliding_window_view
-        pairs = ((c, s) for c in windows(first, _WINDOW + 1)[::9] for s in windows(shown, _WINDOW))
-        return any(_follows(commands, seen) for commands, seen in pairs)
 
-    assert answers(first)
-    assert not any(map(answers, others))
+def answers(times_sec, commanded, shown, lag_sec=0.1, every=1):
+    """Whether a face that is lit as `shown` answers, at a camera that gets one frame in `every`."""
+    commands = LightCommands()
+    response = LightResponse(commands)
+    for index, time_sec in enumerate(times_sec):
+        if index % every == 0 and response.pending:
+            in_force = np.searchsorted(times_sec, time_sec - lag_sec) - 1
+            response.add(time_sec, shown[max(in_force, 0)])
+        commands.note(time_sec, commanded[index])
+    return response.answered
+
+
+@pytest.mark.parametrize(("fps", "cameras"), [(30, 1), (8, 1), (5, 1), (24, 4), (45, 3)])
+def test_a_pattern_is_answered_by_itself_and_no_other_however_frames_are_skipped(fps, cameras):
+    times_sec = np.cumsum(np.random.default_rng(0).uniform(0.6, 1.4, 10 * fps) / fps)
+    patterns = [pattern(seed, times_sec) for seed in range(25)]
+    for own, other in pairwise(patterns):
+        assert answers(times_sec, own, own, every=cameras)
+        assert not answers(times_sec, own, other, every=cameras)
 
 
 def test_a_switched_light_starts_off_and_goes_off_when_frames_stop(chip):
@@ -97,26 +107,3 @@ def test_missing_hardware_is_one_line(tmp_path):
     ):
         with pytest.raises(NightgateError, match="Cannot"):
             Illuminator(IlluminatorConfig(**config))
-
-
-def test_exposure_goes_manual_follows_the_face_and_is_handed_back(monkeypatch):
-    controls = {}
-
-    def camera(_, request, argument):
-        assert len(argument) == request >> 16 & 0x3FFF  # the size that the kernel expects
-        if request & 0xFF == 36:
-            return argument[:40] + struct.pack("4i", 3, 2047, 1, 250) + argument[56:]
-        control, value = struct.unpack("Ii", argument)
-        assert control == 0x9A0901 or controls[0x9A0901] == 1
-        controls[control] = value
-        return argument
-
-    monkeypatch.setattr(exposure.fcntl, "ioctl", camera)
-    with closing(exposure.Exposure(Path("/dev/null"))) as control:
-        for _ in range(80):
-            control.update(min(TARGET_LEVEL * (controls.get(0x9A0902, 250) / 40) ** 0.45, 255))
-        assert 30 <= controls[0x9A0902] <= 50
-        for _ in range(80):
-            control.update(5)
-        assert controls[0x9A0902] == 330
-    assert controls[0x9A0901] == 3

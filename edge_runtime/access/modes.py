@@ -1,0 +1,25 @@
+"""Which factors a door demands now, besides the face."""
+
+from dataclasses import dataclass
+
+from edge_runtime.access.rules import Rules
+
+
+@dataclass(frozen=True)
+class Factors:
+    card: bool = False
+    pin: bool = False
+
+
+def factors_demanded(rules: Rules) -> Factors:
+    """Where hours overlap, or the clock is in doubt, every mode that may hold is demanded."""
+    access = rules.config.access
+    holding = {mode: rules.holds(windows) for mode, windows in access.mode_hours.items()}
+    if None in holding.values():
+        modes = [access.mode, *holding]
+    else:
+        modes = [mode for mode, holds in holding.items() if holds] or [access.mode]
+    return Factors(
+        card=any(mode in ("card_and_face", "card_pin_and_face") for mode in modes),
+        pin=any(mode in ("face_and_pin", "card_pin_and_face") for mode in modes),
+    )
