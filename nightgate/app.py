@@ -56,6 +56,7 @@ _COMMANDS: dict[str, list[Callable[..., None] | tuple[str, typer.Typer]]] = {
     "Door": [
         door.run,
         door.identify,
+        door.pair_reader,
         operating.status,
         operating.unlock,
         operating.lockdown,
