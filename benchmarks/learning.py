@@ -33,6 +33,7 @@ from edge_runtime.door.learner import Learner
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.gallery.learning import rates
 from edge_runtime.gallery.learning.entry_scores import fit_strangers
+from edge_runtime.gallery.learning.raising import start_afresh
 from edge_runtime.install.activate import activate
 from scripts.entries import enter
 from scripts.scratch import scratch_site
@@ -188,6 +189,8 @@ def attacks() -> None:
             "An enrolled tailgater": [(each, someone_else(each)) for each in insiders],
             "An outsider with a borrowed card": [(each, someone_else(each)) for each in outsiders],
         }.items():
+            start_afresh(site.database, "benchmark")  # a raised threshold would make it too easy
+            site.matcher.site_thresholds.raised = {}
             tries = sum(try_as(attacker, card, n) for n, (attacker, card) in enumerate(pairs))
             print(
                 f"{label}: {tries} tries, {site.index.learnt.sum()} templates changed", flush=True

@@ -54,6 +54,9 @@ class Learner:
         rows = matcher.index.rows_of(decision.person_id or "")
         if not (decision.granted and rows):
             return
+        # With a card, a face can pass that is more like someone else. It teaches nothing true.
+        if matcher.index.scores(evidence.embedding).argmax() not in rows:
+            return
         person = matcher.index.owner(rows[0])
         entry = score_entry(matcher.index, person, evidence.embedding, evidence.colour)
         self._later(partial(self._measure, person, entry, len(matcher.index) * TRIES))
