@@ -76,6 +76,7 @@ def play_month(site: Site, months: list[list[Look | None]]) -> None:
 
 def best_scores(site: Site, probes: list[Look], learnt: bool) -> tuple[np.ndarray, np.ndarray]:
     """Over its threshold: each probe's score for its own person, and its best for anyone else."""
+    site.index.refresh()
     matcher = site.matcher
     levels = matcher.thresholds(colour=False, tries=TRIES)
     if not learnt:
@@ -106,7 +107,7 @@ def show_coverage(site: Site, probes: list[Look]) -> None:
     """At thresholds low enough for the true rate to be counted, and then at the door's own."""
     thresholds = site.matcher.site_thresholds
     fit = fit_strangers(site.database, thresholds.encoders, "night")
-    assert fit
+    assert fit, "too few people entered"
     at_door = thresholds.level("night", len(site.index) * TRIES)
     best = best_scores(site, probes, learnt=False)[1] + at_door
     for level in (0.35, 0.40, 0.45, at_door):
@@ -150,8 +151,8 @@ def month(work: Path, settings: dict[str, str]) -> None:
         show_errors("Night templates", site, probes, learnt=True)
         show_real_strangers("Night templates", site, NIR_CALIBRATION + NIR_TEST)
         if outcome.bundle:
-            site.recogniser.close()
             activate(site.folder, outcome.bundle)
+            site.recogniser.close()
             show_errors("adapt", site, probes, learnt=False)
             show_errors("Both", site, probes, learnt=True)
             show_real_strangers("Both", site, NIR_CALIBRATION + NIR_TEST)
