@@ -1,33 +1,39 @@
-"""The event page with five million events, and a door's frame times while the console is busy."""
+"""The console's pages on a large site, and what open Live pages cost a door."""
 
 import itertools
 import sys
 import threading
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import numpy as np
 
-from benchmarks.data import enrol_portraits, portrait_folders
+from benchmarks.data import enrol_portraits, mark_screen_blind, portrait_folders
 from benchmarks.recordings import recording
 from edge_runtime import Site
 from edge_runtime.base.control import ask
+from edge_runtime.console.guide import STEPS
 from edge_runtime.fleet.admin import add_door, set_broker
+from edge_runtime.settings.file import change_settings
 from scripts.processes import DoorProcess, console_process
 from scripts.rtsp import rtsp_server
 from scripts.scratch import add_crowd, scratch_site
 
-_CLIENTS, _LOAD_SEC, _FPS = 8, 43, 30
+_LIVE_PAGES = 10
+_WATCH_SEC = 20
+_FPS = 30
+_REPEATS = 5
 
 
-def fill(site: Site, count: int) -> list[str]:
+def fill(site: Site, count: int) -> None:
     """Half at the site's own door, and the rest at 99 others. Their chain is not made."""
     site.doors.set_hours(site.id, {"ungrouped": ("always",)}, "UTC")
     set_broker(site.store, "127.0.0.1", 1, site.folder.with_name("broker"))
-    doors = [add_door(site.store, f"Door {n}").door for n in range(99)]
+    for number in range(99):
+        add_door(site.store, f"Door {number}")
     site.database.set_fact("broker", None)
+    change_settings(site.folder / "site.toml", {"storage": {"keep_events": 2 * count}})
     for statement in (
         "PRAGMA cache_size = -2000000",
         "CREATE TEMP TABLE d AS SELECT id FROM doors",
@@ -45,71 +51,105 @@ def fill(site: Site, count: int) -> list[str]:
         (count, site.id, count + 1),
     )
     site.database.wipe_journal()
-    return doors
 
 
-def time_event_pages(api: httpx.Client, site: Site, door: str) -> None:
-    [(busiest,)] = site.database.execute("SELECT id FROM p WHERE rowid = 1")
-    choices = {
-        "door": ["", site.id, door],
-        "person": ["", busiest],
-        "decision": ["", "deny", "alarm"],
-        "reason": ["", "matched", "not_live"],
-        "until": ["", "2026-02-01T00:00"],
+def addresses(site: Site) -> dict[str, list[str]]:
+    """Every page, and the searches of each, by kind."""
+    [(busiest,)] = site.database.execute("SELECT id FROM people ORDER BY rowid LIMIT 1")
+    door = site.doors.all()[1].id
+
+    def searches(path: str, **choices: list[str]) -> list[str]:
+        queries = (dict(zip(choices, x, strict=True)) for x in itertools.product(*choices.values()))
+        return [f"{path}?{httpx.QueryParams(query)}" for query in queries]
+
+    pages = ["/", "/doors", f"/doors/{door}", f"/people/{busiest}", "/enrol", "/roster", "/users"]
+    return {
+        "Other pages": [*pages, "/settings/door", "/learning", *(f"/setup/{x}" for x in STEPS)],
+        "People": searches(
+            "/people",
+            search=["", "person", "777 person", "nobody"],
+            can_enter=["", "yes", "no"],
+            sort=["name", "employee_id"],
+        ),
+        "Events": searches(
+            "/events",
+            door=["", site.id, door],
+            person=["", busiest, "777"],
+            decision=["", "deny"],
+            reason=["", "not_live"],
+            until=["", "2026-02-01T00:00"],
+        ),
+        "Audit": searches("/audit", search=["", "777", "nobody"], kind=["", "hours_set"]),
     }
-    spent = []
-    for values in itertools.product(*choices.values()):
-        reply = api.get("/events", params=dict(zip(choices, values, strict=True)))
-        spent.append(1000 * reply.raise_for_status().elapsed.total_seconds())
-    print(
-        f"Event page, {len(spent)} filters: median {np.median(spent):.0f} ms, most {max(spent):.0f}"
-    )
 
 
-def load(api: httpx.Client, stop: threading.Event) -> Counter[int]:
-    photo = {"photo": (portrait_folders()[0] / "neutral_front.jpg").read_bytes()}
-    pages = ["/", "/events", "/people", "/doors", "/audit", *["/api/doors/Main door/preview"] * 3]
-    replies: Counter[int] = Counter()
-    while not stop.is_set():
-        replies.update(api.get(page).status_code for page in pages)
-        replies[api.post("/api/enrolments", data={"name": "Twin"}, files=photo).status_code] += 1
-    return replies
+def time_pages(api: httpx.Client, site: Site) -> None:
+    for kind, paths in addresses(site).items():
+        spent_ms = {}
+        for path in paths:
+            replies = [api.get(path).raise_for_status() for _ in range(_REPEATS)]
+            spent_ms[path] = 1000 * np.median([x.elapsed.total_seconds() for x in replies])
+        slowest = max(spent_ms, key=spent_ms.__getitem__)
+        print(
+            f"{kind}, {len(paths)} addresses: median {np.median(list(spent_ms.values())):.0f} ms, "
+            f"slowest {spent_ms[slowest]:.0f} ms ({slowest})"
+        )
 
 
-def time_frames(api: httpx.Client, site: Site, clients: int) -> None:
+def live_page(api: httpx.Client, door: str, stop: threading.Event) -> int:
+    """Makes the requests of an open Live page, whose browser would be on another machine."""
+    pictures = 0
+    version = None
+    checked_sec = 0.0
+    while not stop.wait(0.2):
+        pictures += api.get(f"/forms/doors/{door}/preview").is_success
+        if time.monotonic() - checked_sec > 0.5:
+            checked_sec = time.monotonic()
+            if (latest := api.get("/forms/version").json()) != version:
+                version = latest
+                api.get("/").raise_for_status()
+    return pictures
+
+
+def watch_door(api: httpx.Client, site: Site, pages: int) -> None:
     feed = f"filesrc location={recording(site, (1280, 720), 16, 0.4, _FPS)}"
     stop = threading.Event()
-    with (
-        rtsp_server(feed, "mp4") as (_, port),
-        DoorProcess(site.folder, "--source", f"rtsp://127.0.0.1:{port}/door") as door,
-        ThreadPoolExecutor(_CLIENTS) as pool,
-    ):
-        working = [pool.submit(load, api, stop) for _ in range(clients)]
-        time.sleep(_LOAD_SEC)
-        spans = ask(site.folder, "timings")["spans"]
-        stop.set()
-    replies = sum((each.result() for each in working), Counter[int]())
+    with rtsp_server(feed, "mp4") as (_, port), ThreadPoolExecutor(_LIVE_PAGES) as pool:
+        mark_screen_blind(site, source := f"rtsp://127.0.0.1:{port}/door")
+        with DoorProcess(site.folder, "--source", source) as door:
+            time.sleep(2)  # past the frames that waited while the models loaded
+            before = door.health()
+            watching = [pool.submit(live_page, api, site.id, stop) for _ in range(pages)]
+            time.sleep(_WATCH_SEC)
+            after, spans = door.health(), ask(site.folder, "timings")["spans"]
+            stop.set()
+    frames, dropped = (after[key] - before[key] for key in ("frames", "dropped_frames"))
     print(
-        f"{clients} clients, replies {dict(replies)}: {door.decisions.qsize()} decisions; by 10 s, "
-        f"p99 {[span['p99_ms'] for span in spans]} ms at {[span['fps'] for span in spans]} fps"
+        f"{pages} Live pages, shown {sum(each.result() for each in watching)} pictures: the door "
+        f"took {frames} frames and dropped {dropped}; p99 {[x['p99_ms'] for x in spans]} ms"
     )
 
 
-def main(events: int = 5_000_000) -> None:
+def client_of(site: Site, url: str) -> httpx.Client:
+    token = site.store.accounts.issue("benchmark", "load")[1]
+    headers = {"Authorization": f"Bearer {token}"}
+    return httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False)
+
+
+def populate(site: Site, people: int, events: int) -> None:
+    enrol_portraits(site, portrait_folders())
+    add_crowd(site, people)
+    fill(site, events)
+    site.store.accounts.add("benchmark", "admin", "only on loopback")
+
+
+def main(people: int = 100_000, events: int = 1_000_000) -> None:
     with scratch_site() as site:
-        enrol_portraits(site, portrait_folders())
-        add_crowd(site, 10_000)
-        doors = fill(site, events)
-        (site.folder / "site.toml").write_text(f"[storage]\nkeep_events = {2 * events}")
-        site.store.accounts.add("benchmark", "admin", "only on loopback")
-        token = {"Authorization": f"Bearer {site.store.accounts.issue('benchmark', 'load')[1]}"}
-        with (
-            console_process(site.folder) as url,
-            httpx.Client(base_url=url, headers=token, timeout=120, trust_env=False) as api,
-        ):
-            time_event_pages(api, site, doors[0])
-            for clients in (0, _CLIENTS):
-                time_frames(api, site, clients)
+        populate(site, people, events)
+        with console_process(site.folder) as url, client_of(site, url) as api:
+            time_pages(api, site)
+            for pages in (0, _LIVE_PAGES):
+                watch_door(api, site, pages)
 
 
 if __name__ == "__main__":

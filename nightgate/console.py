@@ -1,6 +1,7 @@
 """Commands for the console and its users."""
 
-from contextlib import suppress
+import sys
+from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
@@ -26,13 +27,20 @@ def serve(
     """Serve the console and the API, and keep any other doors in step."""
     if key and not certificate:
         raise typer.BadParameter("--key goes with --certificate.")
+    from edge_runtime.console.door_runner import DoorRunner
     from edge_runtime.console.server import serve as run
+    from edge_runtime.install.service import DOOR, install_services
 
-    def ready(url: str) -> None:
-        report(as_json, {"url": url}, f"The console is at {url}")
+    def ready(url: str, claim_url: str | None) -> None:
+        text = f"The console is at {url}"
+        if claim_url:
+            text += f"\nTo become its administrator, open this link. It works once.\n{claim_url}"
+        report(as_json, {"url": url, "claim_url": claim_url}, text)
 
-    with suppress(KeyboardInterrupt):
-        run(site, host, port, certificate, key, ready)
+    door_command = [sys.executable, "-m", "nightgate", "run", "--site", str(site)]
+    runner = DoorRunner(site, door_command, lambda: install_services(site, [DOOR]))
+    with suppress(KeyboardInterrupt), closing(runner):
+        run(site, host, port, certificate, key, runner, ready)
 
 
 @users.command("list")
@@ -80,6 +88,21 @@ def password(
     with Site(site) as opened:
         opened.store.accounts.set_password(name, secret("Password", password_file))
     report(as_json, {"name": name}, f"Set the password of {name}.")
+
+
+@users.command("role")
+def set_role(
+    name: str,
+    role: Literal["viewer", "guard", "admin"],
+    site: SiteOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Change a user's role."""
+    from edge_runtime import Site
+
+    with Site(site) as opened:
+        user = opened.store.accounts.set_role(name, role)
+    report(as_json, asdict(user), f"The role of {user.name} is now {role}.")
 
 
 @users.command()

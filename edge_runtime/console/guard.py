@@ -53,10 +53,8 @@ def router(role: Role | Literal["anyone"], **options: Any) -> APIRouter:
         def __init__(self, *arguments: Any, **given: Any) -> None:
             extra: dict[str, Any] = {"x-role": role, **(given.get("openapi_extra") or {})}
             extra["security"] = [] if role == "anyone" else [{"token": []}, {"session": []}]
-            self._max_bytes, given["openapi_extra"] = (
-                extra.get("x-max-bytes", MAX_JSON_BYTES),
-                extra,
-            )
+            self._max_bytes = extra.get("x-max-bytes", MAX_JSON_BYTES)
+            given["openapi_extra"] = extra
             super().__init__(*arguments, **given)
 
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -69,7 +67,11 @@ def router(role: Role | Literal["anyone"], **options: Any) -> APIRouter:
                 if role != "anyone":
                     request.state.caller = await run_in_threadpool(_admit, request, role, changes)
                 _limit(request, self._max_bytes)
-                return await handle(request)
+                try:
+                    return await handle(request)
+                finally:
+                    if changes and role != "anyone":
+                        request.app.state.console.note_change()
 
             return guarded
 
@@ -80,17 +82,29 @@ def _from_another_site(request: Request) -> bool:
     return request.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
 
 
-def _admit(request: Request, role: Role, changes: bool) -> Caller:
+def caller_of(request: Request) -> Caller | None:
     console: ConsoleState = request.app.state.console
-    scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
-    by_token = scheme.lower() == "bearer"
-    secret = bearer if by_token else request.cookies.get(COOKIE, "")
+    secret = _bearer(request)
+    if secret is None:
+        secret = request.cookies.get(COOKIE, "")
     if not (held := console.accounts.holder(secret)):
-        raise HTTPException(401, "Log in, or send a token.", {"WWW-Authenticate": "Bearer"})
+        return None
     user, token_id, label = held
     author = user.name if label is None else f"{user.name} (token {token_id})"
-    caller = Caller(console, user, token_id, secret, author)
-    if not user.may(role):
+    return Caller(console, user, token_id, secret, author)
+
+
+def _bearer(request: Request) -> str | None:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return token if scheme.lower() == "bearer" else None
+
+
+def _admit(request: Request, role: Role, changes: bool) -> Caller:
+    if not (caller := caller_of(request)):
+        text = "You are not logged in. Log in, or send a token."
+        raise HTTPException(401, text, {"WWW-Authenticate": "Bearer"})
+    by_token = _bearer(request) is not None
+    if not caller.user.may(role):
         who = "an administrator" if role == "admin" else "a guard or an administrator"
         raise HTTPException(403, f"Only {who} may do that.")
     proof = request.headers.get(CSRF_HEADER, "").encode()

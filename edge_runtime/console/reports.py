@@ -1,16 +1,15 @@
 """The event log for people: as rows, as CSV, and as a summary for commissioning."""
 
-import csv
-import io
 import itertools
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timezone, tzinfo
 from functools import lru_cache
 from typing import Any
 
 from edge_runtime.base.reasons import Reason
+from edge_runtime.base.tables import spreadsheet_csv
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.store.events import Event
@@ -53,19 +52,15 @@ def local_time(unix_sec: float, zone: tzinfo | None) -> str:
     return datetime.fromtimestamp(unix_sec, timezone.utc).astimezone(zone).isoformat("T", "seconds")
 
 
-def csv_text(event_rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+def csv_text(
+    event_rows: Iterable[dict[str, Any]], columns: Sequence[str] = _CSV_COLUMNS
+) -> Iterator[str]:
     """In pieces. It starts with a byte-order mark, without which Excel garbles accents."""
-    cells = ([_as_text(row.get(key)) for key in _CSV_COLUMNS] for row in event_rows)
-    lines = itertools.chain([_CSV_COLUMNS], cells)
+    cells = ([row.get(key) for key in columns] for row in event_rows)
+    lines = itertools.chain([columns], cells)
     yield "\N{ZERO WIDTH NO-BREAK SPACE}"
     while piece := list(itertools.islice(lines, 1000)):
-        csv.writer(text := io.StringIO()).writerows(piece)
-        yield text.getvalue()
-
-
-def _as_text(cell: object) -> object:
-    """A spreadsheet would run a name that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+        yield spreadsheet_csv(piece)
 
 
 def summary(

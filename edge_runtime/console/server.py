@@ -1,6 +1,7 @@
 """`nightgate serve`: the console and, where they are set up, the hub and Home Assistant's link."""
 
 import os
+import signal
 import socket
 import ssl
 from collections.abc import Callable
@@ -14,7 +15,9 @@ from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.files import exclusively
 from edge_runtime.base.layout import RUN
 from edge_runtime.console.app import make_app
+from edge_runtime.console.door_runner import DoorRunner
 from edge_runtime.console.home_assistant import HomeAssistant
+from edge_runtime.door.systemd import notify
 from edge_runtime.fleet.broker import BROKER_FACT
 from edge_runtime.fleet.hub import Hub
 from edge_runtime.settings.links import LOOPBACK
@@ -30,9 +33,13 @@ def serve(
     port: int,
     certificate: Path | None,
     key: Path | None,
-    ready: Callable[[str], None],
+    runner: DoorRunner,
+    ready: Callable[[str, str | None], None],
 ) -> None:
-    """Until it is stopped. Port 0 takes any that is free. `ready` gets the address."""
+    """Until it is stopped. Port 0 takes any that is free.
+
+    `ready` gets the address and, for a site with no administrator yet, the link that claims it.
+    """
     if host not in LOOPBACK and not certificate:
         raise NightgateError(
             f"Passwords would cross the network in the clear. To listen on {host}, "
@@ -44,12 +51,10 @@ def serve(
         stack.enter_context(
             exclusively(folder / RUN / "serve.lock", "A console is already running")
         )
-        if not site.store.accounts.has_admin:
-            known = any(user.role == "admin" for user in site.store.accounts.users())
-            command = "password NAME" if known else "add NAME --role admin"
-            raise NightgateError(f"No administrator can log in. Run: nightgate users {command}")
+        if site.store.accounts.claimed and not site.store.accounts.has_admin:
+            raise NightgateError("No administrator can log in. Run: nightgate users password NAME")
         settings = uvicorn.Config(
-            app := make_app(site),
+            app := make_app(site, runner),
             ssl_certfile=certificate,
             ssl_keyfile=key,
             log_config=None,
@@ -74,6 +79,17 @@ def serve(
             stack.enter_context(closing(HomeAssistant(stack.enter_context(Site(folder)).store)))
         server = uvicorn.Server(settings)
         app.state.stopping = lambda: server.should_exit
-        shown, scheme = f"[{host}]" if ":" in host else host, "https" if certificate else "http"
-        ready(f"{scheme}://{shown}:{listener.getsockname()[1]}")
+        url = _address(host, listener.getsockname()[1], secure=bool(certificate))
+        secret = app.state.console.claim_secret
+        ready(url, secret and f"{url}/claim/{secret}")
+        notify("READY=1")
+        # uvicorn raises the signal again once it has stopped, which would skip the clean-up.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         server.run([listener])
+
+
+def _address(host: str, port: int, secure: bool) -> str:
+    if host in ("0.0.0.0", "::"):  # every interface, which is no address to open
+        host = socket.gethostname()
+    shown = f"[{host}]" if ":" in host else host
+    return f"{'https' if secure else 'http'}://{shown}:{port}"

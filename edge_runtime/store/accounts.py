@@ -14,6 +14,7 @@ from typing import Literal, get_args
 from edge_runtime.base.errors import NightgateError, NotFound
 from edge_runtime.store import audit
 from edge_runtime.store.database import Database
+from edge_runtime.store.seals import ACCOUNT_TABLES
 
 Role = Literal["viewer", "guard", "admin"]  # each may do all that those before it may
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -54,13 +55,19 @@ class Accounts:
         query = "SELECT 1 FROM users WHERE role = 'admin' AND password IS NOT NULL"
         return bool(self._database.execute(query))
 
+    @property
+    def claimed(self) -> bool:
+        """Whether the site has ever had an administrator. A restored one has, with no password."""
+        return any(user.role == "admin" for user in self.users())
+
     def add(self, name: str, role: Role, password: str) -> User:
         if not _NAME.fullmatch(name := user_key(name)):
-            raise NightgateError("A user name is 1 to 64 letters, digits, and any of . _ - @")
+            text = "A user name is 1 to 64 letters, digits, and any of . _ - @"
+            raise NightgateError(text, field="name")
         hashed = _new_hash(password)
         with self._database.transaction():
             if name in (user.name for user in self.users()):
-                raise NightgateError(f"There is a user {name} already.")
+                raise NightgateError(f"There is a user {name} already.", field="name")
             self._database.execute("INSERT INTO users VALUES (?, ?, ?)", (name, role, hashed))
             self._audit("user_added", f"{name}, {role}")
         return User(name, role)
@@ -74,16 +81,31 @@ class Accounts:
             self._database.execute("DELETE FROM tokens WHERE user = ? AND label IS NULL", (name,))
             self._audit("password_set", name)
 
+    def set_role(self, name: str, role: Role) -> User:
+        """It holds at once, for the user's open sessions and tokens too."""
+        with self._database.transaction():
+            user = self._find(name)
+            if role != user.role:
+                self._keep_an_admin(besides=user)
+                query = "UPDATE users SET role = ? WHERE name = ?"
+                self._database.execute(query, (role, user.name))
+                before, after = {"role": user.role}, {"role": role}
+                audit.record(self._database, self._author, "role_set", user.name, before, after)
+        return User(user.name, role)
+
     def remove(self, name: str) -> None:
         with self._database.transaction():
             user = self._find(name)
-            if [each for each in self.users() if each.role == "admin"] == [user]:
-                raise NightgateError("The last administrator cannot be removed. Add another first.")
+            self._keep_an_admin(besides=user)
             self._database.execute("DELETE FROM users WHERE name = ?", (user.name,))
             self._audit("user_removed", user.name)
 
+    def record_failed_login(self, name: str, address: str) -> None:
+        audit.record(self._database, name, "login_failed", f"from {address}")
+
     def verify(self, name: str, password: str) -> bool:
         """As slow for a name that nobody has."""
+        self._database.seals.require(*ACCOUNT_TABLES)
         rows = self._database.execute(
             "SELECT password FROM users WHERE name = ?", (user_key(name),)
         )
@@ -116,6 +138,7 @@ class Accounts:
 
     def holder(self, secret: str) -> tuple[User, str, str | None] | None:
         """The user, the token's id and its label."""
+        self._database.seals.require(*ACCOUNT_TABLES)
         for name, role, token_id, label in self._database.execute(
             "SELECT name, role, id, label FROM tokens JOIN users ON name = user "
             "WHERE hash = ? AND (expires IS NULL OR ? BETWEEN created AND expires)",
@@ -123,6 +146,10 @@ class Accounts:
         ):
             return User(name, role), token_id, label
         return None
+
+    def _keep_an_admin(self, besides: User) -> None:
+        if [each for each in self.users() if each.role == "admin"] == [besides]:
+            raise NightgateError("The site needs its last administrator. Add another first.")
 
     def _find(self, name: str) -> User:
         for user in self.users():
@@ -140,7 +167,8 @@ def user_key(name: str) -> str:
 
 def _new_hash(password: str) -> bytes:
     if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
-        raise NightgateError(f"A password has {MIN_PASSWORD} to {MAX_PASSWORD} characters.")
+        text = f"A password has {MIN_PASSWORD} to {MAX_PASSWORD} characters."
+        raise NightgateError(text, field="password")
     return _hash(password, os.urandom(_SALT_BYTES))
 
 

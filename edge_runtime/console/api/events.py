@@ -2,58 +2,48 @@
 
 import asyncio
 import json
-import math
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
 from typing import Annotated, Any
 
 from fastapi import Header, Query, Request
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
+from edge_runtime.base.errors import NotFound
 from edge_runtime.base.reasons import Reason
-from edge_runtime.console.api.body import Body
+from edge_runtime.console.api.searching import Period, csv_download, people_matching
 from edge_runtime.console.guard import Caller, Calling, router
 from edge_runtime.console.reports import csv_text, rows
-from edge_runtime.gallery.people import UnknownPerson
 from edge_runtime.store.event_search import Filter, every, search
 from edge_runtime.store.events import Outcome
 
 viewer = router("viewer", tags=["events"])
-_POLL_SEC, _QUIET_SEC = 0.2, 15
+_POLL_SEC = 0.2
+_QUIET_SEC = 15
 
 
-class Wanted(Body):
+class Wanted(Period):
     door: str | None = Field(default=None, description="An id or a name.")
-    person: str | None = Field(default=None, description="An id or a name.")
+    person: str | None = Field(default=None, description="An id, a name, or words of names.")
     decision: Outcome | None = None
     reason: Reason | None = None
-    since: datetime | None = Field(default=None, description="With no offset, in the site's zone.")
-    until: datetime | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, given: Any) -> Any:
-        return {key: value for key, value in given.items() if value != ""}  # as a form sends them
 
     def filter(self, caller: Caller) -> Filter:
-        doors, person_id = caller.site.doors, None
-        if self.person:
-            with caller.console.directory() as directory:
-                person = directory.by_id.get(self.person) or directory.named(self.person)
-            if not person:
-                raise UnknownPerson(self.person)
-            person_id = person.id
+        doors = caller.site.doors
+        person_ids = people_matching(self.person, caller) if self.person else ()
+        if self.person and not person_ids:
+            raise NotFound(f"Nobody who is enrolled matches “{self.person}”.", field="person")
+        since, until = self.unix_range(doors.zone)
         return Filter(
             door=doors.find(self.door, removed=True).id if self.door else None,
-            person_id=person_id,
+            person_ids=person_ids,
             decision=self.decision,
             reason=self.reason.value if self.reason else None,
-            since=_unix(self.since, doors.zone) if self.since else -math.inf,
-            until=_unix(self.until, doors.zone) if self.until else math.inf,
+            since=since,
+            until=until,
         )
 
 
@@ -88,12 +78,6 @@ class EventPage:
     next: str | None
 
 
-def _unix(moment: datetime, zone: tzinfo | None) -> float:
-    if moment.year < 1971 or moment.year > 9000:  # the platform's own conversion would overflow
-        return math.copysign(math.inf, moment.year - 2000)
-    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
-
-
 @viewer.get("/events")
 def list_events(wanted: Annotated[WantedPage, Query()], caller: Calling) -> EventPage:
     """Newest first."""
@@ -110,8 +94,7 @@ def list_events(wanted: Annotated[WantedPage, Query()], caller: Calling) -> Even
 )
 def export_events(wanted: Annotated[Wanted, Query()], caller: Calling) -> StreamingResponse:
     text = csv_text(rows(caller.site.store, every(caller.site.database, wanted.filter(caller))))
-    saved = {"Content-Disposition": 'attachment; filename="events.csv"'}
-    return StreamingResponse(text, headers=saved, media_type="text/csv")
+    return csv_download(text, "events.csv")
 
 
 @viewer.get(

@@ -1,26 +1,57 @@
 // Enrols photos one at a time, and says what became of each.
 
-import { call, element, onSubmit, refresh } from "./forms.js";
+import { call, element } from "./api.js";
+import { onSubmit, settle } from "./forms.js";
 
-export async function enrol(fields, photo) {
+// The first photo of a new person makes them. Later ones go to that person by id.
+export async function sendPhoto(personId, photo, fields = {}) {
   const body = new FormData();
   for (const [key, value] of Object.entries({ ...fields, photo })) body.set(key, value);
-  const result = await call("POST", "/api/enrolments", body).catch(({ message }) => ({ message }));
-  const good = result.status === "enrolled";
-  const text = good ? `enrolled as ${result.person}` : `refused: ${result.message}`;
-  report(`${photo.name}: ${text}`, good);
-  return good;
+  return call("POST", personId ? `/api/people/${personId}/photos` : "/api/enrolments", body);
 }
 
-export function report(text, good) {
-  document.getElementById("results").append(element("li", text, good ? "done" : "fault"));
+function report(photo, result) {
+  const enrolled = result.status === "enrolled";
+  const line = element("li", `${photo.name}: `, `notice ${enrolled ? "good" : "bad"}`);
+  if (enrolled) {
+    const link = Object.assign(element("a", result.person), { href: `/people/${result.person_id}` });
+    line.append("enrolled as ", link);
+  } else line.append(`refused: ${result.message} `);
+  document.getElementById("results").append(line);
+  return line;
+}
+
+// Twins and look-alikes can be enrolled, once someone has said that they are two people.
+function offerLookAlike(line, form, name) {
+  const button = element("button", `This is not ${name}. Enrol them as a look-alike`, "plain");
+  button.addEventListener("click", () => {
+    form.dataset.differentPerson = "true";
+    form.requestSubmit();
+  });
+  line.append(button);
 }
 
 onSubmit("#enrol", async (form) => {
-  const fields = Object.fromEntries(new FormData(form));
-  document.getElementById("results").replaceChildren();
-  let all = true;
-  for (const photo of form.elements.photo.files) all = (await enrol(fields, photo)) && all;
-  if (all) form.reset();
-  await refresh("listing");
+  const results = document.getElementById("results");
+  const confirmed = { different_person: form.dataset.differentPerson ?? "false" };
+  delete form.dataset.differentPerson;
+  const newPerson = { ...Object.fromEntries(new FormData(form)), new: "true", ...confirmed };
+  const warnings = new Set();
+  let personId = form.dataset.person;
+  let anyEnrolled = false;
+  results.replaceChildren();
+  for (const photo of form.elements.photo.files) {
+    const result = await sendPhoto(personId, photo, personId ? confirmed : newPerson);
+    if (result.reason === "name_taken") {
+      throw Object.assign(new Error(result.message), { fields: { name: result.message } });
+    }
+    const line = report(photo, result);
+    if (result.status === "enrolled") {
+      personId = result.person_id;
+      anyEnrolled = true;
+      for (const warning of result.warnings) warnings.add(warning);
+    } else if (result.look_alike && !anyEnrolled) offerLookAlike(line, form, result.look_alike);
+  }
+  results.append(...[...warnings].map((text) => element("li", text, "notice waiting")));
+  if (anyEnrolled) await settle(form);
 });

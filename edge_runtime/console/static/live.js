@@ -1,43 +1,51 @@
-// Keeps the picture, the aiming help and the latest decisions fresh.
+// Keeps the camera's picture and the aiming help fresh.
 
-import { call, refresh } from "./forms.js";
+import { call, clock } from "./api.js";
 
-const view = document.getElementById("view");
-const [image, caption] = view.children;
-const { door } = view.dataset;
+const EVERY_MS = 200;
+const RETRY_MS = 700;
+const PATIENCE_MS = 2000;
+let shownAt;
 
-function aim(face) {
-  const advice = face ? (face.flaw ? `Not usable: ${face.flaw}.` : "This face is usable.") : "No face in view.";
-  document.getElementById("advice").textContent = advice;
+function aim(face, hasPicture) {
+  const advice = document.getElementById("advice");
+  if (!advice) return;
+  if (!face) advice.textContent = hasPicture ? "No face is in view." : "There is no picture.";
+  else advice.textContent = face.flaw ? `Not usable: ${face.flaw}.` : "This face is usable.";
   for (const key of ["width_px", "exposure", "sharpness"]) {
-    const output = document.getElementById(key);
-    output.value = face?.[key] ?? "";
-    output.nextElementSibling.value = face?.[key] ?? 0;
+    if (!document.getElementById(key)) continue; // the set-up guide has no gauges
+    document.getElementById(key).textContent = face?.[key] ?? "";
+    document.getElementById(`${key}-meter`).value = face?.[key] ?? 0;
   }
+}
+
+async function show(view) {
+  const image = view.querySelector("img");
+  const caption = view.querySelector("figcaption");
+  let preview;
+  try {
+    preview = await call("GET", view.dataset.source, null, PATIENCE_MS);
+    image.src = `data:image/jpeg;base64,${preview.image}`;
+    await image.decode();
+    view.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
+    image.hidden = false;
+    shownAt = new Date();
+  } catch (fault) {
+    // An old picture must not pass for a live one.
+    const cause = fault.status ? fault.message : "The console cannot be reached.";
+    caption.textContent = image.hidden ? cause : `Old picture, from ${clock(shownAt)}. ${cause}`;
+  }
+  view.classList.toggle("old", !preview);
+  caption.hidden = Boolean(preview);
+  aim(preview?.faces[0], Boolean(preview));
+  return Boolean(preview);
 }
 
 async function watch() {
-  let preview;
-  try {
-    if (!document.hidden) preview = await call("GET", `/api/doors/${door}/preview`);
-    if (preview) image.src = `data:image/jpeg;base64,${preview.image}`;
-  } catch (error) {
-    caption.textContent = error.message;
-  }
-  // An old picture must not pass for a live one.
-  image.hidden = !preview;
-  caption.hidden = Boolean(preview);
-  aim(preview?.faces[0]);
-  setTimeout(watch, preview ? 200 : 1000);
+  const view = document.getElementById("view");
+  if (document.hidden) view?.classList.add("old");
+  const live = view && !document.hidden && (await show(view));
+  setTimeout(watch, live ? EVERY_MS : RETRY_MS);
 }
 
-let due;
-function soon() {
-  due ??= setTimeout(() => refresh("events", "health").finally(() => (due = null)), 100);
-}
-
-const stream = new EventSource("/api/events/stream");
-stream.onopen = soon;
-stream.onmessage = ({ data }) => JSON.parse(data).door === door && soon();
-setInterval(() => document.hidden || soon(), 5000);
 watch();

@@ -1,30 +1,32 @@
 // Previews a roster, applies it, and then enrols the photos that it names.
 
-import { enrol, report } from "./enrol.js";
-import { call, element, onSubmit } from "./forms.js";
+import { call, download, element } from "./api.js";
+import { sendPhoto } from "./enrol.js";
+import { onSubmit } from "./forms.js";
 
-const ACTIONS = { fault: "Skip", disable: "Disable", add: "Add", update: "Update", keep: "Keep" };
-const TAGS = { fault: "deny", disable: "deny", add: "grant" };
-const form = document.getElementById("roster");
-const section = document.getElementById("plan");
+const ACTIONS = {
+  fault: { label: "Refused", tone: "bad" },
+  held: { label: "Held back", tone: "waiting" },
+  disable: { label: "Revoke", tone: "bad" },
+  add: { label: "Add", tone: "good" },
+  update: { label: "Update", tone: "info" },
+  keep: { label: "Keep", tone: "" },
+};
+const SHOWN_ROWS = 1000;
+const MAX_ATTACHED_BYTES = 45e6;
+const MAX_ATTACHED_FILES = 900;
+const byId = (id) => document.getElementById(id);
+const form = byId("roster");
 let digest;
+let refusedCsv;
+let neededPhotos = [];
 
-function send(digest = "") {
-  const body = new FormData(form);
-  body.delete("photos");
-  body.set("digest", digest);
-  return call("POST", "/api/roster", body);
-}
-
+const chosenPhotos = () => [...form.elements.photos.files];
 const parts = (path) => path.normalize().toLowerCase().split(/[\\/]/).filter((x) => x !== ".");
 
 // Finds the one file whose path ends as the roster's does. Two such could be two people's.
 function photoFinder() {
-  const byName = new Map();
-  for (const file of form.elements.photos.files) {
-    const name = parts(file.name)[0];
-    byName.set(name, [...(byName.get(name) ?? []), file]);
-  }
+  const byName = Map.groupBy(chosenPhotos(), (file) => parts(file.name)[0]);
   return (path) => {
     const wanted = parts(path).reverse();
     const fits = (byName.get(wanted[0]) ?? []).filter((file) => {
@@ -35,41 +37,123 @@ function photoFinder() {
   };
 }
 
+// A small folder goes with the roster, so that the preview judges its photos too.
+function attachedPhotos() {
+  const all = chosenPhotos();
+  const bytes = all.reduce((sum, file) => sum + file.size, 0);
+  return bytes < MAX_ATTACHED_BYTES && all.length < MAX_ATTACHED_FILES ? all : neededPhotos;
+}
+
+function send(digest = "") {
+  const body = new FormData(form);
+  body.delete("photos");
+  for (const photo of attachedPhotos()) body.append("photos", photo, photo.webkitRelativePath);
+  const meanings = [...byId("meanings").querySelectorAll("select")];
+  if (meanings.length) {
+    body.set("columns", JSON.stringify(Object.fromEntries(meanings.map((x) => [x.dataset.heading, x.value]))));
+  }
+  body.set("digest", digest);
+  return call("POST", "/api/roster", body);
+}
+
+function askAboutColumns({ unknown_columns: headings, column_choices: choices }) {
+  for (const heading of headings) {
+    const select = Object.assign(element("select"), { required: true });
+    select.dataset.heading = heading;
+    select.append(new Option("Choose…", ""), ...choices.map((x) => new Option(x.replaceAll("_", " "), x)));
+    const field = byId("meanings").appendChild(element("div", "", "field"));
+    field.appendChild(element("label", `Column “${heading}”`)).append(select);
+  }
+  byId("columns").hidden = false;
+  byId("meanings").querySelector("select:invalid").focus();
+}
+
 function row(change, find) {
-  const details = Object.entries(change.fields).map(([key, x]) => `${key.replace("_", " ")}: ${x}`);
+  const { label, tone } = ACTIONS[change.action];
+  const details = Object.entries(change.fields).map(([key, x]) => `${key.replaceAll("_", " ")}: ${x}`);
   const photos = change.photos.map((path) => (find(path) ? path : `${path} (not found)`));
-  const line = document.createElement("tr");
-  line.insertCell().append(element("span", ACTIONS[change.action], `tag ${TAGS[change.action]}`));
+  const line = element("tr");
+  line.insertCell().append(element("span", label, `tag ${tone}`));
   line.insertCell().append(element("bdi", change.person));
-  line.append(element("td", [change.message, ...details, ...photos].filter(Boolean).join("; "), "wide"));
+  const cell = element("td", [change.message, ...details, ...photos].filter(Boolean).join("; "), "wide");
+  for (const warning of change.warnings ?? []) cell.append(" ", element("span", warning, "tag waiting"));
+  line.append(cell);
   return line;
 }
 
-form.addEventListener("change", () => (section.hidden = true));
+function show(changes, heading) {
+  const find = photoFinder();
+  const worthShowing = changes.filter((x) => x.action !== "keep" || x.message || x.warnings?.length);
+  byId("changes").replaceChildren(...worthShowing.slice(0, SHOWN_ROWS).map((x) => row(x, find)));
+  byId("more").hidden = worthShowing.length <= SHOWN_ROWS;
+  byId("download").hidden = !refusedCsv;
+  byId("plan").hidden = false;
+  byId("summary").textContent = heading;
+  byId("summary").focus();
+}
+
+function counts(changes) {
+  const groups = Object.groupBy(changes, ({ action }) => action);
+  const present = Object.keys(ACTIONS).filter((action) => groups[action]);
+  return present.map((action) => `${ACTIONS[action].label} ${groups[action].length}`).join(", ");
+}
+
+form.addEventListener("input", ({ target }) => {
+  byId("plan").hidden = true;
+  if (target.name !== "file") return;
+  byId("meanings").replaceChildren();
+  byId("columns").hidden = true;
+  form.elements.confirm.checked = false;
+});
 
 onSubmit("#roster", async () => {
-  const plan = await send();
-  const find = photoFinder();
-  const groups = Object.keys(ACTIONS).map((x) => plan.changes.filter(({ action }) => action === x));
-  const counts = groups.filter((x) => x.length).map((x) => `${ACTIONS[x[0].action]} ${x.length}`);
-  const body = section.querySelector("tbody");
-  body.replaceChildren();
-  for (const change of groups.flat()) {
-    if (change.action !== "keep" || change.message) body.append(row(change, find));
+  let plan = await send();
+  if (plan.unknown_columns.length) return askAboutColumns(plan);
+  const toCheck = plan.changes.filter((x) => x.needs_photo).flatMap((x) => x.photos);
+  if (toCheck.length) {
+    neededPhotos = toCheck.map(photoFinder()).filter(Boolean);
+    plan = await send();
   }
   digest = plan.digest;
-  document.getElementById("results").replaceChildren();
-  section.hidden = document.getElementById("apply").hidden = false;
-  section.querySelector("h2").textContent = counts.join(", ");
-  section.querySelector("h2").focus();
+  refusedCsv = plan.refused_csv;
+  byId("confirm").hidden = !form.elements.confirm.checked && !plan.changes.some((x) => x.action === "held");
+  byId("apply").hidden = false;
+  show(plan.changes, `Preview: ${counts(plan.changes) || "no rows"}`);
 });
 
-onSubmit("#apply", async (apply) => {
-  const { changes } = await send(digest);
+// A spreadsheet would run a cell that starts like a formula.
+const cell = (text) => `"${text.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
+
+async function sendPhotos(changes) {
   const find = photoFinder();
-  apply.hidden = true;
-  for (const { person, photos } of changes) {
-    for (const photo of photos.map(find).filter(Boolean)) await enrol({ name: person }, photo);
+  const wanted = changes.filter((x) => x.person_id && ["add", "update", "keep"].includes(x.action));
+  const photos = wanted.flatMap((change) => change.photos.map((path) => ({ change, path })));
+  const refused = [];
+  for (const [index, { change, path }] of photos.entries()) {
+    byId("summary").textContent = `Enrolling photo ${index + 1} of ${photos.length}. Keep this page open.`;
+    const result = find(path)
+      ? await sendPhoto(change.person_id, find(path), { from_roster: "true" }).catch((fault) => fault)
+      : { message: "it is not in the folder that was chosen" };
+    if (result.status === "enrolled") continue;
+    refused.push({ ...change, action: "fault", fields: {}, photos: [], path, message: `${path}: ${result.message}` });
   }
-  report("The roster is applied.", true);
+  return refused;
+}
+
+onSubmit("#apply", async (apply) => {
+  const { changes, refused_csv: refusedRows } = await send(digest);
+  apply.hidden = true;
+  const photos = await sendPhotos(changes);
+  const rows = changes.filter((x) => ["fault", "held"].includes(x.action));
+  refusedCsv = refusedRows;
+  const lines = photos.map((x) => [x.person, x.path, x.message].map(cell).join(","));
+  byId("download-photos").hidden = !photos.length;
+  byId("download-photos").onclick = () => {
+    download("refused-photos.csv", ["\ufeffname,photo,problem", ...lines].join("\r\n"), "text/csv");
+  };
+  const refused = rows.length + photos.length;
+  const heading = refused ? `Only partly applied: ${refused} refused` : "The roster is applied.";
+  show([...rows, ...photos, ...changes.filter((x) => !rows.includes(x))], heading);
 });
+
+byId("download").addEventListener("click", () => download("refused.csv", refusedCsv, "text/csv"));

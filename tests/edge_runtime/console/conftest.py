@@ -1,12 +1,11 @@
 import pytest
 
-from tests.support.console import PASSWORD, client, console_thread
+from tests.support.console import add_staff, client, console_thread
 
 
 @pytest.fixture
 def staffed(site):
-    site.store.accounts.add("ada", "admin", PASSWORD)
-    site.store.accounts.add("vic", "viewer", PASSWORD)
+    add_staff(site)
     return site
 
 
@@ -31,4 +30,20 @@ def viewer(url, staffed):
 @pytest.fixture
 def nobody(url):
     with client(url) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from tests.support.browser import chromium
+
+    with chromium() as opened:
+        yield opened
+
+
+@pytest.fixture
+def page(browser):
+    from tests.support.browser import checked_page
+
+    with checked_page(browser) as opened:
         yield opened

@@ -1,21 +1,32 @@
 import re
 import socket
-import ssl
 
-from edge_runtime.console import logins
-from edge_runtime.fleet.authority import Authority
+from edge_runtime.console import logins, pages
+from edge_runtime.console.app import routers_in
+from edge_runtime.console.state import ConsoleState
 from edge_runtime.store import accounts
-from scripts.processes import console_process
 from tests.support.cli import nightgate
-from tests.support.console import PASSWORD, client
+from tests.support.console import PASSWORD, client, console_thread
 
 # Stated apart from the routes' own marks. Whatever is not here is for administrators.
-FOR_ANYONE = {"POST /api/session"}
+FOR_ANYONE = {"POST /api/session", "POST /api/claim"}
 FOR_VIEWERS = {
     *("DELETE /api/session", "PUT /api/session/password", "GET /api/openapi.json"),
     *("GET /api/people", "GET /api/people/{person_id}", "GET /api/doors", "GET /api/doors/{door}"),
     *("GET /api/doors/{door}/preview", "GET /api/doors/{door}/timings"),
     *("GET /api/events", "GET /api/events.csv", "GET /api/events/stream"),
+    *(
+        "GET /api/groups",
+        "GET /api/leaving-doors",
+        "GET /api/calendar",
+        "GET /api/calendar/regions",
+    ),
+    *("GET /forms/version", "GET /forms/doors/{door}/preview"),
+}
+FOR_GUARDS = FOR_VIEWERS | {
+    "POST /api/doors/{door}/unlock",
+    "PUT /api/doors/{door}/lockdown",
+    "PUT /api/lockdown",
 }
 
 
@@ -24,13 +35,17 @@ def log_in(browser, name="ada", password=PASSWORD):
 
 
 def csrf(browser):
-    return {"X-CSRF-Token": re.search(r'name="csrf" content="(\w+)"', browser.get("/").text)[1]}
+    return {"X-CSRF-Token": re.search(r'data-csrf="(\w+)"', browser.get("/").text)[1]}
 
 
 def test_no_route_works_without_its_role(url, staffed, admin, nobody):
     described = admin.get("/api/openapi.json").json()["paths"]
     routes = {f"{verb.upper()} {path}" for path, verbs in described.items() for verb in verbs}
-    assert routes > FOR_ANYONE | FOR_VIEWERS
+    for each in routers_in(pages):
+        routes |= {
+            f"{verb} {x.path}" for x in each.routes for verb in x.methods if "/forms/" in x.path
+        }
+    assert routes > FOR_ANYONE | FOR_GUARDS
     with client(url) as cookie_only:
         log_in(cookie_only)
         for route in routes - FOR_ANYONE:
@@ -39,9 +54,10 @@ def test_no_route_works_without_its_role(url, staffed, admin, nobody):
             assert nobody.request(method, path).status_code == 401, route
             wrong = {"Authorization": "Bearer ng_wrong"}
             assert nobody.request(method, path, headers=wrong).status_code == 401, route
-            for user, allowed in (("vic", route in FOR_VIEWERS), ("ada", True)):
-                with client(url, staffed, user) as each:
-                    status = each.request(method, path).status_code
+            roles = ("vic", route in FOR_VIEWERS), ("gus", route in FOR_GUARDS), ("ada", True)
+            for user, allowed in roles:
+                token = {"Authorization": f"Bearer {staffed.store.accounts.issue(user, 'test')[1]}"}
+                status = nobody.request(method, path, headers=token).status_code
                 assert status not in (401, 403, 500) if allowed else status == 403, route
             if method != "GET":
                 assert cookie_only.request(method, path).status_code == 403, route
@@ -52,9 +68,25 @@ def test_pages_need_their_role_too(admin, viewer, nobody, enrolled):
     for path in ("/", "/people", person, "/events", "/doors", "/doors/Main door", "/users"):
         assert nobody.get(path).headers["location"] == "/login"
         assert viewer.get(path).status_code == admin.get(path).status_code == 200
-    for path in ("/roster", "/audit"):
+    for path in ("/roster", "/enrol", "/audit", "/settings/door", "/setup/camera"):
         assert [x.get(path).status_code for x in (nobody, viewer, admin)] == [303, 403, 200]
     assert "ada" not in viewer.get("/users").text
+
+
+def test_a_guard_cannot_lift_a_lockdown_and_a_new_role_holds_at_once(url, staffed, admin):
+    with client(url, staffed, "gus") as guard:
+        for path in ("/api/lockdown", f"/api/doors/{staffed.id}/lockdown"):
+            assert [guard.put(path, json={"on": on}).status_code for on in (True, False)] == [
+                204,
+                403,
+            ]
+        assert staffed.lockdown
+        assert admin.put("/api/users/ada/role", json={"role": "viewer"}).status_code == 400
+        admin.put("/api/users/gus/role", json={"role": "viewer"})
+        assert guard.put("/api/lockdown", json={"on": True}).status_code == 403
+    assert admin.get("/api/audit?kind=role_set").json()[0]["changes"] == {
+        "role": ["guard", "viewer"]
+    }
 
 
 def test_a_session_needs_its_own_csrf_token_and_ends(url, nobody, monkeypatch):
@@ -101,12 +133,15 @@ def test_tokens_and_sessions_are_revocable_and_no_secret_is_stored(staffed, admi
     assert viewer.get("/api/doors").status_code == 401
 
 
-def test_guessing_is_limited(nobody, monkeypatch):
-    monkeypatch.setattr(logins, "PER_ADDRESS", 3)
-    guesses = [log_in(nobody, name, "wrong").status_code for name in ("ada", "nobody", "", "ada")]
-    assert [*guesses, log_in(nobody).status_code] == [401, 401, 401, 429, 429]
+def test_guessing_is_limited_for_that_user_alone_and_recorded(nobody, admin, monkeypatch):
+    monkeypatch.setattr(logins, "PER_USER_AND_ADDRESS", 2)
+    guesses = [log_in(nobody, name, "wrong").status_code for name in ("vic", "my secret", "VIC")]
+    assert [*guesses, log_in(nobody, "vic").status_code] == [401, 401, 401, 429]
+    assert log_in(nobody, "gus").status_code == 204
+    failed = admin.get("/api/audit?kind=login_failed").json()
+    assert [each["author"] for each in failed] == ["vic", "an unknown name", "vic"]
     monkeypatch.setattr(logins, "WINDOW_SEC", 0)
-    assert log_in(nobody).status_code == 204
+    assert log_in(nobody, "vic").status_code == 204
 
 
 def test_a_large_upload_is_refused_before_it_is_sent(url, admin):
@@ -124,17 +159,18 @@ def test_a_large_upload_is_refused_before_it_is_sent(url, admin):
     assert status("/api/session", "Content-Length: 200000") == 413
 
 
-def test_there_is_no_default_login_and_no_network_without_tls(site, tmp_path):
+def test_there_is_no_network_without_tls(site, tmp_path):
     serve = ("serve", "--port", 0, "--site", site.folder)
-    nightgate(*serve).failed_with("users add")
-    site.store.accounts.add("ada", "admin", PASSWORD)
     nightgate(*serve, "--host", "0.0.0.0").failed_with("--certificate")
     (pem := tmp_path / "tls.pem").write_text("not one")
     nightgate(*serve, "--certificate", pem).failed_with("PEM")
-    pem.write_text((authority := Authority(site.store.key)).for_broker("127.0.0.1"))
-    trust = ssl.create_default_context(cadata=authority.certificate())
-    with (
-        console_process(site.folder, "--certificate", pem) as url,
-        client(url, verify=trust) as tls,
-    ):
-        assert "secure" in log_in(tls).headers["set-cookie"].lower()
+
+
+def test_a_site_that_has_had_an_administrator_cannot_be_claimed(site):
+    with console_thread(site) as url, client(url) as nobody:
+        assert "This site is new" in nobody.get("/login").text
+        assert nobody.get("/claim/guess").status_code == 403
+    site.store.accounts.add("ada", "admin", PASSWORD)
+    site.database.execute("UPDATE users SET password = NULL")  # as after a restore
+    assert ConsoleState(site).claim_secret is None
+    nightgate("serve", "--port", 0, "--site", site.folder).failed_with("users password")

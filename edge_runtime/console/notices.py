@@ -1,0 +1,71 @@
+"""What every page says at its top: lockdowns, changes that wait, and risks."""
+
+from dataclasses import dataclass
+
+from edge_runtime.base.layout import CONFIG
+from edge_runtime.console.faults import without_shell
+from edge_runtime.console.guard import Caller
+from edge_runtime.console.guide import Progress
+from edge_runtime.door.states import SCREEN_GUARD_OFF
+from edge_runtime.settings.file import read_config
+from edge_runtime.store import hold
+from edge_runtime.store.door_entry import DoorSummary
+
+_NAMED_DOORS = 3
+
+
+@dataclass(frozen=True)
+class Notice:
+    tone: str
+    text: str
+    link: str = ""
+    link_text: str = ""
+
+
+def notices(caller: Caller) -> list[Notice]:
+    site = caller.site
+    found = _of_doors(caller.console.doors())
+    for_admin = []
+    if held := hold.current(site.database):
+        text = without_shell(held.text, site.folder)
+        for_admin.append(Notice("strong bad", text, "/doors", "Review and confirm"))
+    if not read_config(site.folder / CONFIG).access.guard_against_screens:
+        for_admin.append(Notice("waiting", SCREEN_GUARD_OFF, "/settings/access", "Turn it on"))
+    found += for_admin if caller.admin else [Notice(x.tone, x.text) for x in for_admin]
+    if caller.admin and Progress(site.database).under_way:
+        found.append(
+            Notice("info", "This site is not set up yet.", "/setup", "Go on with the guide")
+        )
+    return found
+
+
+def _of_doors(doors: list[DoorSummary]) -> list[Notice]:
+    found = []
+    if locked := [door for door in doors if door.lockdown_state == "on"]:
+        found.append(Notice("strong bad", f"Lockdown: no face opens {_names(locked)}."))
+    if locking := [door for door in doors if door.lockdown_state == "locking"]:
+        text = f"The lockdown has not reached {_names(locking)}. People may still get in there."
+        found.append(Notice("strong waiting", text, "/doors", "See the doors"))
+    behind = [
+        door
+        for door in doors
+        if door.membership == "joined" and door.waiting_for and door.lockdown_state != "locking"
+    ]
+    if behind:
+        text = f"The latest changes have not reached {_names(behind)}."
+        found.append(Notice("waiting", text, "/doors", "See the doors"))
+    unguarded = [
+        door
+        for door in doors
+        if door.membership != "own" and (door.status or {}).get("screen_guard") is False
+    ]
+    if unguarded:
+        found.append(Notice("waiting", f"At {_names(unguarded)}: {SCREEN_GUARD_OFF}"))
+    return found
+
+
+def _names(doors: list[DoorSummary]) -> str:
+    if len(doors) > _NAMED_DOORS:
+        return f"{len(doors)} doors"
+    *others, last = [door.name for door in doors]
+    return f"{', '.join(others)} or {last}" if others else last

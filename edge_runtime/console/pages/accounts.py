@@ -1,0 +1,27 @@
+"""The pages for claiming a site, logging in, and its users."""
+
+from fastapi import Request
+
+from edge_runtime.console.api.accounts import check_claim
+from edge_runtime.console.guard import Calling
+from edge_runtime.console.pages.render import page_router, render
+
+anyone, viewer = page_router("anyone"), page_router("viewer")
+
+
+@anyone.get("/login")
+def login_page(request: Request) -> str:
+    return render("login", None, claimed=request.app.state.console.accounts.claimed)
+
+
+@anyone.get("/claim/{secret}")
+def claim_page(secret: str, request: Request) -> str:
+    check_claim(request.app.state.console, secret)
+    return render("claim", None, secret=secret)
+
+
+@viewer.get("/users")
+def users_page(caller: Calling) -> str:
+    accounts = caller.console.accounts
+    users = accounts.users() if caller.admin else []
+    return render("users", caller, users=users, tokens=accounts.tokens() if caller.admin else [])
