@@ -1,59 +1,65 @@
-"""The door's slow work, in a thread of its own with its own connection to the database."""
+"""The door's housekeeping and snapshots, in a thread of their own."""
 
 import logging
 import queue
 import threading
-import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
+from edge_runtime.access.decision import Decision
 from edge_runtime.base.errors import NightgateError
+from edge_runtime.capture.frame import Frame
 from edge_runtime.gallery.site_store import SiteStore
+from edge_runtime.gallery.snapshots import Snapshots
 
 log = logging.getLogger(__name__)
 
-Job = Callable[[SiteStore], object]
-_MAX_WAITING = 32  # a job may hold a frame
-_HOUSEKEEPING_EVERY_SEC = 3600
+Job = Callable[[], object]
+_MAX_WAITING = 16  # each holds a frame
+_TEND_EVERY_SEC = 2
 
 
 class Background:
-    """No job may be needed for a grant or a denial: one that fails or cannot wait is dropped."""
+    """No job is needed for a decision, so one that fails or finds no room is dropped."""
 
     def __init__(self, store: SiteStore) -> None:
+        """`store` is its own."""
         self._store = store
         self._jobs: queue.Queue[Job | None] = queue.Queue(_MAX_WAITING)
-        self._housekeeping_due_sec = time.monotonic()
         self._thread = threading.Thread(target=self._work, name="background", daemon=True)
         self._thread.start()
 
-    def submit(self, job: Job) -> None:
+    def keep_snapshot(self, decision: Decision, frame: Frame) -> None:
+        if self._store.config.storage.snapshots == "off":
+            return
+        keep = Snapshots(self._store).keep
         try:
-            self._jobs.put_nowait(job)
+            self._jobs.put_nowait(partial(keep, decision.event, decision.person_id, frame.picture))
         except queue.Full:
-            log.warning("The door is too busy for its background work, and skipped some.")
-
-    def keep_house(self, now: float) -> None:
-        """If it is due."""
-        if now >= self._housekeeping_due_sec:
-            self._housekeeping_due_sec = now + _HOUSEKEEPING_EVERY_SEC
-            self.submit(SiteStore.expire_events)
-
-    def wait(self) -> None:
-        """Until every job so far is done."""
-        self._jobs.join()
+            log.warning("The door is too busy to keep a snapshot of event %d.", decision.event)
 
     def close(self) -> None:
+        """After the jobs that are waiting."""
         self._jobs.put(None)
         self._thread.join()
 
     def _work(self) -> None:
-        for job in iter(self._jobs.get, None):
-            try:
-                job(self._store)
-            except (NightgateError, OSError) as error:
-                log.warning("%s", error)
-            except Exception:
-                log.exception("A background job failed.")
-            finally:
-                del job  # or its frame and its person would stay until the next job
-                self._jobs.task_done()
+        while True:
+            run_optional(self._store.tend)
+            with suppress(queue.Empty):
+                job = self._jobs.get(timeout=_TEND_EVERY_SEC)
+                if job is None:
+                    return
+                run_optional(job)
+                del job  # or its face would stay in memory until the next
+
+
+def run_optional(job: Job) -> None:
+    """Work that the door can do without. Its failure is logged, and stops nothing."""
+    try:
+        job()
+    except (NightgateError, OSError) as error:
+        log.warning("%s", error)
+    except Exception:
+        log.exception("A background job failed.")

@@ -9,13 +9,12 @@ from pathlib import Path
 from edge_runtime.base.control import Message, deadline_of
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.layout import CONFIG
-from edge_runtime.door.deciders import Deciders
 from edge_runtime.door.health import Health
 from edge_runtime.door.inputs import Inputs
+from edge_runtime.door.loaded_site import LoadedSite
 from edge_runtime.door.outputs import Outputs
 from edge_runtime.door.preview import Previews
 from edge_runtime.door.screen import Screen
-from edge_runtime.door.states import PARTLY_WORKING
 from edge_runtime.door.timings import Timings
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.settings.file import read_config
@@ -31,23 +30,24 @@ class ControlHandler:
     def __init__(
         self,
         store: SiteStore,
-        deciders: Deciders,
+        site: LoadedSite,
         outputs: Outputs,
         inputs: Inputs,
         screen: Screen,
         health: Health,
         timings: Timings,
+        previews: Previews,
     ) -> None:
         # Whoever runs the loop sets the first if it can start the door anew, and watches the other.
         self.can_restart = False
         self.restart_wanted = threading.Event()
         self._store = store
-        self._deciders = deciders
+        self._site = site
         self._outputs = outputs
         self._inputs = inputs
         self._screen = screen
         self._health = health
-        self._previews = Previews()
+        self._previews = previews
         # A command that returns nothing is answered with the door's health.
         self._commands: dict[str, Callable[[Message], Message | None]] = {
             "health": lambda _: None,
@@ -58,8 +58,7 @@ class ControlHandler:
             "last_card": self._last_card,
             "unlock": self._unlock,
             "lockdown": self._lockdown,
-            "policy": lambda _: deciders.reload_policy(),
-            "reload": lambda _: deciders.reload(),
+            "reload": lambda _: site.reload(),
             "restart": self._restart,
             "try": self._try,
         }
@@ -74,33 +73,30 @@ class ControlHandler:
         """A trial lasts as long as its connection, so a killed activation undoes itself."""
         if request.get("command") == "try":
             try:
-                self._deciders.end_trial()
+                self._site.end_trial()
             except NightgateError as error:
                 log.error("%s", error)
 
     def _preview(self, request: Message) -> Message:
-        decider = self._deciders.foremost
-        frame = decider.lit_frame
-        if frame is None or frame.stale():
-            raise NightgateError("The camera has given no frame lately.")
-        if request.get("raw"):
-            return self._previews.raw(frame)
-        return self._previews.annotated(frame, decider.sightings)
+        camera = request.get("camera")
+        return (
+            self._previews.raw(camera) if request.get("raw") else self._previews.annotated(camera)
+        )
 
     def _screen_state(self, request: Message) -> Message:
         state = self._screen.state()
-        state["ready"] = PARTLY_WORKING.issuperset(self._health.known_faults())
+        state["ready"] = self._health.can_admit()
         if request.get("image"):
-            frame = self._deciders.foremost.lit_frame
-            state["image"] = self._previews.plain(frame) if frame and not frame.stale() else None
+            state["image"] = self._previews.plain()
         return state
 
     def _pin(self, request: Message) -> Message:
-        asking = self._screen.asking
         self._inputs.enter_pin(request.get("pin"))
-        return {"accepted": asking.pin_wanted and not asking.pin_checking}
+        return {"accepted": True}
 
     def _last_card(self, _request: Message) -> Message:
+        if not self._store.config.reader.has_cards:
+            raise NightgateError("This door has no card reader. Set one under [reader].")
         return self._inputs.last_card()
 
     def _unlock(self, request: Message) -> None:
@@ -119,16 +115,16 @@ class ControlHandler:
     def _try(self, request: Message) -> None:
         """Swaps a bundle in, and sees it through some frames if the camera is giving any."""
         had_frames = {"starting", "offline"}.isdisjoint(self._health.faults())
-        self._deciders.load(Path(request["bundle"]))
+        self._site.load(Path(request["bundle"]))
         if not had_frames:
             return
         enough_frames = self._health.frames() + _TRIAL_FRAMES
         deadline = time.monotonic() + _TRIAL_SEC
-        while not self._deciders.trial_fault and time.monotonic() < deadline:
+        while not self._site.trial_fault and time.monotonic() < deadline:
             if self._health.frames() >= enough_frames:
                 return
             time.sleep(0.02)
-        fault = self._deciders.trial_fault or "no frames"
+        fault = self._site.trial_fault or "no frames"
         raise NightgateError(f"The door failed on the new bundle: {fault}")
 
 

@@ -1,16 +1,18 @@
 """Gathers the faults of every part of a running door into one report."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from edge_runtime.access import screen_blind
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.door.camera_health import CameraHealth
-from edge_runtime.door.deciders import Deciders
+from edge_runtime.door.loaded_site import LoadedSite
 from edge_runtime.door.outputs import Outputs
-from edge_runtime.door.states import SCREEN_GUARD_OFF, SHADOW_RUN, STATE_TEXTS, STATES
+from edge_runtime.door.readers import Readers
+from edge_runtime.door.states import PARTLY_WORKING, SHADOW_RUN, STATE_TEXTS, STATES
 from edge_runtime.gallery.site_store import SiteStore
-from edge_runtime.store import lease
+from edge_runtime.store import hold, lease
 
 # The loop turns at least twice a second, even with no camera.
 STALLED_AFTER_SEC = 3
@@ -23,16 +25,16 @@ class Health:
         self,
         store: SiteStore,
         cameras: Sequence[CameraHealth],
-        deciders: Deciders,
+        site: LoadedSite,
         outputs: Outputs,
-        input_faults: Callable[[], Iterable[str]],
+        readers: Readers,
     ) -> None:
         """`store` must not be the loop's, whose connection a stalled loop may be holding."""
         self._store = store
         self._cameras = cameras
-        self._deciders = deciders
+        self._site = site
         self._outputs = outputs
-        self._input_faults = input_faults
+        self._readers = readers
         self._loop_turned_sec: float | None = None
         self._stored_faults: list[str] = []
 
@@ -42,16 +44,24 @@ class Health:
     def faults(self) -> list[str]:
         """Every state that holds, worst first. None of them is "ok"."""
         self._stored_faults = list(self._read_stored_faults())
-        return self.known_faults()
+        return self._known_faults()
 
-    def known_faults(self) -> list[str]:
-        """The same without a query: what the database says is as of the last `faults`."""
+    def can_admit(self) -> bool:
+        """Whether anyone could enter. It makes no query, so it suits the door screen's polls."""
+        faults = set(self._known_faults()) - PARTLY_WORKING
+        now = time.monotonic()
+        if any(not camera.faults(now) for camera in self._cameras):
+            faults.difference_update(*(camera.faults(now) for camera in self._cameras))
+        return not faults
+
+    def _known_faults(self) -> list[str]:
+        """What the database says is as of the last `faults`."""
         now = time.monotonic()
         found = {
             *self._stored_faults,
-            *self._deciders.faults(),
+            *self._site.faults(),
             *self._outputs.faults(),
-            *self._input_faults(),
+            *self._readers.faults(),
         }
         for camera in self._cameras:
             found.update(camera.faults(now))
@@ -65,29 +75,31 @@ class Health:
     def report(self) -> dict[str, Any]:
         faults = self.faults()
         state = next(iter(faults), "ok")
-        deciders = self._deciders
-        screen_guard = deciders.store.config.access.guard_against_screens
-        warnings = []
-        if not screen_guard:
-            warnings.append(SCREEN_GUARD_OFF)
-        if deciders.shadow:
-            warnings.append(SHADOW_RUN)
+        loaded = self._site.current
         return {
             "state": state,
             "text": STATE_TEXTS[state],
             "faults": faults,
-            "warnings": warnings,
+            "warnings": self.warnings(),
             "frames": self.frames(),
             **self.lost_frames(),
-            "bundle": deciders.bundle.name,
-            "space": deciders.embedding_space,
-            "shadow": deciders.shadow,
-            "screen_guard": screen_guard,
+            "bundle": loaded.bundle.name,
+            "space": loaded.embedding_space,
+            "shadow": self._site.shadow,
+            "screen_guard": loaded.store.config.access.guard_against_screens,
             "lockdown": self._store.lockdown,
             "door_open": self._outputs.door_open,
             "panel_online": self._outputs.panel.online if self._outputs.panel else None,
-            "settings_pending": deciders.pending_sections(),
+            "settings_pending": self._site.pending_sections(),
         }
+
+    def warnings(self) -> list[str]:
+        """What the owner chose, or may have missed, at a door that works."""
+        warnings = screen_blind.notices(self._site.current.store.config)
+        warnings += self._store.doors.hours.notices()
+        if self._site.shadow:
+            warnings.append(SHADOW_RUN)
+        return warnings
 
     def frames(self) -> int:
         return sum(camera.frames for camera in self._cameras)
@@ -99,11 +111,13 @@ class Health:
         }
 
     def _read_stored_faults(self) -> Iterator[str]:
-        now = self._deciders.store.clock.now()
+        now = self._store.clock.now()
         if now is None:
             yield "clock"
         try:
-            if not lease.up_to_date(self._store.database, now):
+            if hold.current(self._store.database):
+                yield "restored"
+            elif not lease.up_to_date(self._store.database, now):
                 yield "out_of_date"
         except NightgateError:
             yield "storage"

@@ -46,9 +46,7 @@ class Inputs:
         reply: dict[str, Any] = {"count": self._cards_read, "card": None}
         if self._last_card:
             read_sec, card = self._last_card
-            if time.monotonic() - read_sec < _CARD_SHOWN_SEC:
-                reply["card"] = card._asdict()
+            age_sec = time.monotonic() - read_sec
+            if age_sec < _CARD_SHOWN_SEC:
+                reply["card"] = card._asdict() | {"time": time.time() - age_sec}
         return reply
-
-    def faults(self) -> Iterator[str]:
-        yield from ()

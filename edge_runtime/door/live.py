@@ -1,8 +1,9 @@
 """A door on its cameras: the one process that holds them and the outputs.
 
-A frame goes one way, in `step`: lighting, its camera's decider, the outputs, the screen, health.
+A frame goes one way, in `step`: lighting, the decider, the outputs, then all that can wait.
 """
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -16,21 +17,27 @@ from edge_runtime.base.files import exclusively
 from edge_runtime.base.layout import RUN
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.sources import Source
-from edge_runtime.door.background import Background
+from edge_runtime.door.announcer import Announcer
+from edge_runtime.door.background import Background, run_optional
 from edge_runtime.door.camera_health import CameraHealth
 from edge_runtime.door.control_handler import ControlHandler
-from edge_runtime.door.deciders import Deciders
+from edge_runtime.door.dialogue import Dialogue
 from edge_runtime.door.health import Health
 from edge_runtime.door.heartbeat import Heartbeat
 from edge_runtime.door.inputs import Inputs
 from edge_runtime.door.lighting import Lighting
+from edge_runtime.door.loaded_site import LoadedSite
 from edge_runtime.door.outputs import Outputs
+from edge_runtime.door.preview import Previews
+from edge_runtime.door.readers import Readers
 from edge_runtime.door.screen import Screen
 from edge_runtime.door.timings import Timings
 from edge_runtime.faces.track import LOST_AFTER_SEC
 from edge_runtime.gallery.recogniser import Recogniser
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.store.lease import MEMBER_FACT
+
+log = logging.getLogger(__name__)
 
 
 class LiveDoor:
@@ -46,32 +53,41 @@ class LiveDoor:
         stack.enter_context(
             exclusively(store.folder / RUN / "door.lock", "A door is already running")
         )
-        # Before the models, which are slow to load: a crash may have left the light on.
+        # Before the models, which are slow to load, so that the light is off meanwhile.
         self.lighting = Lighting(store.config, sources, stack)
-        self.deciders = Deciders(store, recogniser, len(sources), shadow)
-        stack.callback(self.deciders.close)
-        self.background = Background(_another_connection(store, stack))
-        stack.callback(self.background.close)
-        self.outputs = Outputs(store, stack, armed=not self.deciders.shadow)
+        self.site = stack.enter_context(closing(LoadedSite(store, recogniser, sources, shadow)))
+        self.background = stack.enter_context(closing(Background(_reopened(store, stack))))
+
+        armed = not self.site.shadow
         self.inputs = Inputs()
-        self.screen = Screen()
-        self._cameras = [CameraHealth() for _ in sources]
-        self._timings = Timings()
-        control_store = _another_connection(store, stack)
-        self._health = Health(
-            control_store, self._cameras, self.deciders, self.outputs, self.inputs.faults
+        self._screen = Screen()
+        readers = Readers(store, self.inputs, stack)
+        self.announcer = Announcer(_reopened(store, stack), stack, armed)
+        self.outputs = Outputs(store, self.announcer, readers, stack, armed)
+        self.dialogue = Dialogue(
+            self.inputs, self._screen, self.outputs, self.announcer, self.site.shadow
         )
+
+        control_store = _reopened(store, stack)
+        self._cameras = [CameraHealth() for _ in sources]
+        self._health = Health(control_store, self._cameras, self.site, self.outputs, readers)
         self._heartbeat = Heartbeat(self._health)
-        if self.outputs.metrics:
-            self.outputs.metrics.watch(self._health.state, self._health.lost_frames)
+        self._timings = Timings()
+        self._previews = Previews(sources)
+        if self.announcer.metrics:
+            self.announcer.metrics.watch(self._health.state, self._health.lost_frames)
+        for warning in self._health.warnings():
+            log.warning("%s", warning)
+
         self.control = ControlHandler(
             control_store,
-            self.deciders,
+            self.site,
             self.outputs,
             self.inputs,
-            self.screen,
+            self._screen,
             self._health,
             self._timings,
+            self._previews,
         )
         stack.enter_context(
             control.serving(store.folder, self.control.answer, self.control.hung_up)
@@ -79,57 +95,76 @@ class LiveDoor:
         if store.database.fact(MEMBER_FACT):
             from edge_runtime.fleet.member import Member
 
-            member = Member(_another_connection(store, stack), self.control.answer)
+            member = Member(
+                _reopened(store, stack),
+                self.control.answer,
+                take_views=lambda: self.site.current.learner.take_views(),
+            )
             stack.enter_context(closing(member))
 
     @property
     def door(self) -> Decider:
-        """The decider of the camera that matters now."""
-        return self.deciders.foremost
+        return self.site.current.decider
 
     def health(self) -> dict[str, Any]:
         return self._health.report()
 
     def step(self, frame: Frame | None) -> Iterator[Decision]:
-        """`frame` is None while the camera keeps us waiting."""
+        """`frame` is None while the cameras keep us waiting."""
         started = time.monotonic()
         if frame:
             frame = self.lighting.marked(frame)
-        with self.deciders.lock:
-            decisions = self.deciders.step(frame, self._silent_cameras(started))
-            for decision in decisions:
-                self.outputs.act(decision, partial(self.screen.show_decision, decision))
-            if frame:
-                awaited = any(decider.awaits_light for decider in self.deciders.by_camera)
-                self.lighting.follow(frame, self.door, awaited)
+        with self.site.lock:
+            decisions = self._decide_and_act(frame, started)
         finished = time.monotonic()
         self._health.loop_turned(finished)
         if frame:
-            self._cameras[frame.camera].see(frame, finished)
-            self._timings.add(finished - started)
-            if self.outputs.metrics:
-                self.outputs.metrics.frames.observe(finished - started)
+            self._count(frame, started, finished)
         if self._heartbeat.due(finished):
             self._tend(finished)
         return iter(decisions)
 
-    def _silent_cameras(self, now: float) -> list[int]:
-        return [
-            number
-            for number, camera in enumerate(self._cameras)
-            if now - camera.frame_sec > LOST_AFTER_SEC
-        ]
+    def _decide_and_act(self, frame: Frame | None, now: float) -> list[Decision]:
+        loaded = self.site.current
+        decider = loaded.decider
+        self.dialogue.listen(decider, loaded.store.people)
+        decisions = self.site.step(frame, self._silent_cameras(frame, now))
+        for decision in decisions:
+            self.dialogue.answer(decision)
+        self.dialogue.ask(decider)
+        for alarm in decider.take_alarms():
+            self.announcer.announce_alarm(alarm)
+        if frame:
+            self.lighting.follow(frame, decider, decider.awaits_light)
+            self._previews.follow(frame, decider.lit_frame, decider.sightings)
+        for decision in decisions:
+            evidence = decider.evidence(decision)
+            run_optional(partial(loaded.learner.observe, decision, evidence))
+            pictured = evidence.frame if evidence else self._previews.last_with_face
+            if pictured:
+                self.background.keep_snapshot(decision, pictured)
+        return decisions
+
+    def _silent_cameras(self, frame: Frame | None, now: float) -> Iterator[int]:
+        for number, camera in enumerate(self._cameras):
+            speaking = frame is not None and frame.camera == number
+            if not speaking and now - camera.frame_sec > LOST_AFTER_SEC:
+                yield number
+
+    def _count(self, frame: Frame, started: float, finished: float) -> None:
+        self._cameras[frame.camera].see(frame, finished)
+        self._timings.add(finished - started)
+        if self.announcer.metrics:
+            self.announcer.metrics.frames.observe(finished - started)
 
     def _tend(self, now: float) -> None:
-        self._heartbeat.beat(now)
         self.outputs.check()
+        self._heartbeat.beat(now)
         self._timings.close_span(now)
-        self.screen.forget_old_result(now)
-        self.background.keep_house(now)
+        self._screen.forget_old_result(now)
+        self.site.follow_gallery()
 
 
-def _another_connection(store: SiteStore, stack: ExitStack) -> SiteStore:
+def _reopened(store: SiteStore, stack: ExitStack) -> SiteStore:
     """For another thread, so that its queries never make the loop wait."""
-    other = stack.enter_context(SiteStore(store.folder))
-    other.clock = store.clock
-    return other
+    return stack.enter_context(SiteStore(store.folder))

@@ -10,8 +10,10 @@ import cv2
 import numpy as np
 
 from edge_runtime.access.decision import Sighting
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.picture import Picture
 from edge_runtime.capture.frame import Frame
+from edge_runtime.capture.sources import Source
 from edge_runtime.door.overlay import annotated
 from edge_runtime.faces.quality import feature_tones, flaw, sharpness
 
@@ -20,32 +22,64 @@ _ANNOTATED_EVERY_SEC = 0.2
 _PLAIN_SIDE_PX = 480
 _PLAIN_EVERY_SEC = 0.08
 _PLAIN_QUALITY = (cv2.IMWRITE_JPEG_QUALITY, 70)
+_KEPT_SEC = 2  # an attempt is decided a little after its face has gone
+
+_View = tuple[Frame, list[Sighting]]
 
 
 class Previews:
-    """However many are watching, the door draws each kind only so often."""
+    """The loop's thread calls `follow`. However many watch, each kind is drawn only so often."""
 
-    def __init__(self) -> None:
+    def __init__(self, sources: list[Source]) -> None:
+        self.last_with_face: Frame | None = None
+        self._sources = sources
+        self._views: dict[int | None, _View] = {}  # by camera, and under None the one in use
         self._lock = threading.Lock()
-        self._drawn: dict[str, tuple[float, Any]] = {}
+        self._drawn: dict[object, tuple[float, Any]] = {}
 
-    def raw(self, frame: Frame) -> dict[str, Any]:
+    def follow(self, frame: Frame, lit_frame: Frame | None, sightings: list[Sighting]) -> None:
+        """`lit_frame` and `sightings` are those of the camera in use."""
+        if lit_frame is None or lit_frame.camera != frame.camera:
+            self._views[frame.camera] = frame, []
+        if lit_frame:
+            self._views[None] = self._views[lit_frame.camera] = lit_frame, list(sightings)
+        if sightings:
+            self.last_with_face = lit_frame
+        elif self.last_with_face and frame.time_sec - self.last_with_face.time_sec > _KEPT_SEC:
+            self.last_with_face = None
+
+    def raw(self, camera: int | None) -> dict[str, Any]:
+        frame, _ = self._view(camera)
         with self._lock:
-            return {"frame": frame.index, "image": _encoded(".png", frame.picture.rgb())}
+            image = _encoded(".png", frame.picture.rgb())
+        return {"frame": frame.index, "image": image, "source": str(self._sources[frame.camera])}
 
-    def annotated(self, frame: Frame, sightings: list[Sighting]) -> dict[str, Any]:
-        return self._recent("annotated", _ANNOTATED_EVERY_SEC, lambda: _preview(frame, sightings))
+    def annotated(self, camera: int | None) -> dict[str, Any]:
+        view = self._view(camera)
+        return self._recent(camera, _ANNOTATED_EVERY_SEC, lambda: _preview(*view))
 
-    def plain(self, frame: Frame) -> str:
-        """For the person at the door: a small JPEG with no boxes and no words."""
+    def plain(self) -> str | None:
+        """For the person at the door: a small JPEG with no boxes or words, and not mirrored."""
+        try:
+            frame, _ = self._view(None)
+        except NightgateError:
+            return None
 
         def draw() -> str:
             rgb, _ = _shrunk(frame.picture, _PLAIN_SIDE_PX)
+            if self._sources[frame.camera].camera.mirrored:
+                rgb = cv2.flip(rgb, 1)
             return _encoded(".jpg", rgb, _PLAIN_QUALITY)
 
         return self._recent("plain", _PLAIN_EVERY_SEC, draw)
 
-    def _recent(self, kind: str, every_sec: float, draw: Callable[[], Any]) -> Any:
+    def _view(self, camera: int | None) -> _View:
+        view = self._views.get(camera)
+        if view is None or view[0].stale():
+            raise NightgateError("The camera has given no frame lately.")
+        return view
+
+    def _recent(self, kind: object, every_sec: float, draw: Callable[[], Any]) -> Any:
         with self._lock:
             now = time.monotonic()
             if kind not in self._drawn or now - self._drawn[kind][0] > every_sec:

@@ -25,4 +25,5 @@ class Timings:
         median, p99 = (1000 * np.percentile(self._spent_sec or [0], (50, 99))).round(2).tolist()
         fps = round(len(self._spent_sec) / (now - self._since), 1)
         self.spans.append({"time": time.time(), "fps": fps, "median_ms": median, "p99_ms": p99})
-        self._spent_sec, self._since = [], now
+        self._spent_sec = []
+        self._since = now

@@ -1,12 +1,15 @@
-"""Pictures of one person from the door's camera, for recording and for enrolment."""
+"""What enrolment and recording take from the door: pictures of one person, and a card."""
 
 import base64
 import io
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from pathlib import Path
 
+from edge_runtime.access.cards import Card
 from edge_runtime.base.control import NotRunning, ask
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.picture import Picture
 from edge_runtime.capture.strobe import Strobe
 from edge_runtime.door.cameras import frames_of, sources_of
@@ -34,17 +37,30 @@ def one_face(
                 yield picture, faces[0]
 
 
+def next_card(folder: Path, timeout_sec: float) -> Card:
+    """The next card that is presented at the running door's reader."""
+    seen = ask(folder, "last_card")["count"]
+    deadline = time.monotonic() + timeout_sec
+    while time.monotonic() < deadline:
+        reply = ask(folder, "last_card")
+        if reply["count"] != seen and (card := reply["card"]):
+            return Card(card["facility_code"], card["card_number"])
+        time.sleep(_GAP_SEC)
+    raise NightgateError(f"No card was presented within {timeout_sec:g} s.")
+
+
 def _pictures(store: SiteStore, source: str | None, duration_sec: float) -> Iterator[Picture]:
     """From the running door if there is one, since it holds the camera and the light."""
     if source is None:
         with suppress(NotRunning):
             for _ in range(round(duration_sec / _GAP_SEC)):
-                yield read_photo(
-                    io.BytesIO(base64.b64decode(ask(store.folder, "preview", raw=True)["image"]))
-                )
+                image = ask(store.folder, "preview", raw=True)["image"]
+                yield read_photo(io.BytesIO(base64.b64decode(image)))
                 time.sleep(_GAP_SEC)
             return
-    strobe, start_sec, due_sec = Strobe(), None, 0.0
+    strobe = Strobe()
+    start_sec = None
+    due_sec = 0.0
     with closing(frames_of(store, sources_of(store, source)[0])) as frames:
         for frame in filter(None, frames):
             start_sec = frame.time_sec if start_sec is None else start_sec

@@ -1,24 +1,29 @@
 """A live door, with its lock and links. Night here is simulated."""
 
+import gc
 import hmac
-import http.server
 import json
-import socket
-import threading
+import shutil
 import time
-import urllib.request
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from calibration.simulator import Print, head_clip, print_clip
-from edge_runtime import NightgateError
+from edge_runtime import NightgateError, Site
+from edge_runtime.access.decision import Alarm
 from edge_runtime.base.control import ask
 from edge_runtime.base.picture import Picture
 from edge_runtime.base.reasons import Reason
+from edge_runtime.base.samples import COLLINS
 from edge_runtime.capture.frame import Frame
-from edge_runtime.door.camera_health import CameraHealth
+from edge_runtime.door import screen
+from edge_runtime.gallery.person import Person
+from edge_runtime.links import webhook
 from scripts.processes import eventually
+from scripts.relay import Relay
 from tests.support.bundles import owner
 from tests.support.cli import nightgate
 from tests.support.doors import SMALL, configure, feed, live_door
@@ -34,7 +39,12 @@ def denied(reason):
 
 @pytest.fixture(scope="module")
 def night(collins):
-    return list(head_clip(collins, 4, 4.5, SMALL))
+    return list(head_clip(collins, 4, 1.6, SMALL))
+
+
+@pytest.fixture(scope="module")
+def stranger(hopper):
+    return [*head_clip(hopper, 1, 0.5, SMALL), *[np.zeros(SMALL, np.uint8)] * 20]
 
 
 def test_a_grant_is_logged_then_unlocks_and_a_denial_does_not(
@@ -113,59 +123,122 @@ def test_the_control_socket(enrolled, chip, night, tmp_path):
     assert operators == [("lockdown", True), ("unlock", True), ("reopen", True)]
 
 
-def test_a_webhook_is_signed_and_a_stuck_one_does_not_hold_the_relay(enrolled, chip, night):
-    got, release = [], threading.Event()
+def webhook_on(site, relay, more=""):
+    (site.folder / "webhook.secret").write_text("s" * 32 + "\n")
+    configure(site, f'{LOCK}[webhook]\nurl = "{relay.url}/hook"\n{more}')
 
-    class Receiver(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            got.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
-            release.wait(60)
-            self.send_response(204)
-            self.end_headers()
 
-    (enrolled.folder / "webhook.secret").write_text("s" * 32 + "\n")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        configure(enrolled, f'{LOCK}[webhook]\nurl = "http://127.0.0.1:{server.server_port}/hook"')
+def test_a_webhook_is_signed_and_a_stuck_one_does_not_hold_the_relay(
+    enrolled, chip, night, monkeypatch
+):
+    # No timer frees a stuck delivery, so a door that waited for one would never reach the relay.
+    monkeypatch.setattr(webhook, "_TRY_SEC", 120)
+    monkeypatch.setattr(webhook, "_EXPIRES_SEC", 120)
+    with Relay() as receiver:
+        webhook_on(enrolled, receiver, 'events = ["grant", "alarm"]')
+        receiver.answering.clear()
+        with live_door(enrolled) as live, ThreadPoolExecutor(1) as loop:
+            live.announcer.record_later("alarm", Reason.FORCED)
+            eventually(lambda: receiver.requests)
+            feeding = loop.submit(feed, live, night[:25])
+            try:
+                assert feeding.result(60) == GRANT
+                assert chip.levels[RELAY]
+                assert len(receiver.requests) == 1
+            finally:
+                receiver.answering.set()
+            eventually(lambda: len(receiver.requests) == 2)
+    posted = receiver.requests[1]
+    assert json.loads(posted.body)["decision"] == "grant"
+    signature = hmac.new(b"s" * 32, posted.body, "sha256").hexdigest()
+    assert posted.headers["X-Nightgate-Signature"] == f"sha256={signature}"
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [("", ["unlock"]), ('events = ["deny", "alarm", "unlock"]', ["deny", "alarm", "unlock"])],
+)
+def test_a_webhook_hears_of_denials_and_alarms_only_if_it_asks(
+    enrolled, chip, stranger, settings, expected, monkeypatch
+):
+    with Relay() as receiver:
+        webhook_on(enrolled, receiver, settings)
         with live_door(enrolled) as live:
-            live.outputs._record("alarm", Reason.FORCED)
-            eventually(lambda: got)
-            assert feed(live, night[:25]) == GRANT
-            assert chip.levels[RELAY]
-            release.set()
-            eventually(lambda: json.loads(got[-1][1])["decision"] == "grant")
-        server.shutdown()
-    headers, body = got[-1]
-    assert (
-        headers["X-Nightgate-Signature"]
-        == "sha256=" + hmac.new(b"s" * 32, body, "sha256").hexdigest()
-    )
+            assert feed(live, stranger) == [("deny", None, "unknown")]
+            monkeypatch.setattr(live.door, "take_alarms", lambda: [Alarm(Reason.FORCED, None, 9)])
+            live.step(None)
+            ask(enrolled.folder, "unlock")
+            eventually(lambda: b"operator" in b"".join(each.body for each in receiver.requests))
+    assert [json.loads(each.body)["decision"] for each in receiver.requests] == expected
 
 
-def test_systemd_and_prometheus_hear_from_the_loop(enrolled, night, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    configure(enrolled, f"[metrics]\nport = {port}")
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd, live_door(enrolled) as live:
-        systemd.bind(f"\0nightgate-test-{port}")
-        monkeypatch.setenv("NOTIFY_SOCKET", f"@nightgate-test-{port}")
+def test_a_door_whose_folder_is_renamed_locks_and_stops(enrolled, chip, night, tmp_path):
+    configure(enrolled, LOCK)
+    with pytest.raises(NightgateError, match="moved or replaced"), live_door(enrolled) as live:
+        ask(enrolled.folder, "unlock")
+        enrolled.folder.rename(tmp_path / "old")
+        shutil.copytree(tmp_path / "old", enrolled.folder, True, shutil.ignore_patterns("run"))
+        live._heartbeat.due = lambda _: False  # so that it is the grant that must notice
         feed(live, night[:25])
-        assert systemd.recv(99, socket.MSG_DONTWAIT) == b"READY=1\nWATCHDOG=1\nSTATUS=ok"
-        text = urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read().decode()
-    assert 'nightgate_events_total{decision="grant",reason="matched"} 1.0' in text
-    assert "nightgate_frame_seconds_count 25.0" in text
-    assert "Collins" not in text
+    assert chip.changes(RELAY) == [False, True, False]
 
 
-@pytest.mark.parametrize("state", ["ok", "dark", "covered", "frozen", "offline"])
-def test_health_names_the_cause(night, state):
-    health, rng = CameraHealth(), np.random.default_rng(0)
-    glow = np.tile(np.linspace(120, 200, 320), (320, 1))
-    for index in range(40):
-        scene = {"dark": night[0] // 30, "covered": glow}.get(state, night[0])
-        noise = rng.uniform(0, 4 * (state != "frozen"), SMALL)
-        health.see(Frame(Picture((scene + noise).astype(np.uint8)), index, 0, True), index / 2)
-    assert [*health.faults(25 if state == "offline" else 20), "ok"][0] == state
+def test_an_idle_door_notices_too(enrolled, tmp_path):
+    with pytest.raises(NightgateError, match="moved or replaced"), live_door(enrolled) as live:
+        enrolled.folder.rename(tmp_path / "old")
+        live.step(None)
+
+
+def test_an_unlock_that_a_hung_door_reads_late_is_dropped(enrolled, chip):
+    configure(enrolled, LOCK)
+    with live_door(enrolled) as live, pytest.raises(NightgateError, match="too late"):
+        live.control.answer({"command": "unlock", "asked_sec": time.monotonic() - 5})
+    assert (chip.changes(RELAY), enrolled.events.newest(1)) == ([False], [])
+
+
+def test_a_reload_keeps_the_cool_down_and_frees_the_first_models(enrolled, night):
+    configure(enrolled, "[policy]\ncooldown_sec = 30")
+    del enrolled.recogniser.models  # the shared ones, which are never freed
+    enrolled.recogniser.close()
+    empty = [np.zeros(SMALL, np.uint8)] * 20
+
+    def frames():
+        yield from night[:25] + empty
+        ask(enrolled.folder, "reload")
+        yield from night[:25]
+
+    with live_door(enrolled) as live:
+        first_models = weakref.ref(enrolled.recogniser.models)
+        assert feed(live, frames()) == GRANT + denied("cooldown")
+        assert first_models() is None
+
+
+def test_a_deleted_person_leaves_the_doors_memory_with_nobody_in_view(site, night, monkeypatch):
+    monkeypatch.setattr(screen, "RESULT_SHOWN_SEC", 0)
+    site.enroll("Ephemeral Collins", COLLINS)
+    person_id = site.people.find("Ephemeral Collins").id
+
+    def remembered():
+        live.step(None)
+        gc.collect()
+        people = (each for each in gc.get_objects() if type(each) is Person)
+        return any(each.id == person_id for each in people) or len(index) or live._screen._result
+
+    with live_door(site) as live:
+        index = site.matcher.index
+        assert feed(live, night[:25])[0][0] == "grant"
+        assert remembered()
+        with Site(site.folder) as other:
+            other.people.delete(person_id)
+        eventually(lambda: not remembered())
+        assert not index.vectors(False).any()
+
+
+def test_each_attempt_leaves_its_snapshot_when_they_are_on(enrolled, night, stranger):
+    configure(enrolled, '[storage]\nsnapshots = "everyone"')
+    with live_door(enrolled) as live:
+        assert len(feed(live, night[:25]) + feed(live, stranger)) == 2
+    assert enrolled.database.execute("SELECT count(*) FROM snapshots") == [(2,)]
 
 
 def test_a_full_disk_admits_nobody_and_the_door_comes_back_with_the_disk(enrolled, chip, night):

@@ -1,4 +1,6 @@
 import random
+import subprocess
+import sys
 import time
 from contextlib import closing
 from itertools import pairwise
@@ -107,3 +109,19 @@ def test_missing_hardware_is_one_line(tmp_path):
     ):
         with pytest.raises(NightgateError, match="Cannot"):
             Illuminator(IlluminatorConfig(**config))
+
+
+def test_a_dimmed_light_goes_out_when_its_process_is_killed(tmp_path):
+    (tmp_path / "pwm0").mkdir()
+    (tmp_path / "pwm0/period").write_text("0")
+    victim = (
+        "import pathlib, sys, time; from edge_runtime.hardware.lines import Dimmer\n"
+        "dimmer = Dimmer(pathlib.Path(sys.argv[1]), 0)\n"
+        "dimmer.set(1); print(flush=True); time.sleep(60)"
+    )
+    duty = tmp_path / "pwm0/duty_cycle"
+    with subprocess.Popen([sys.executable, "-c", victim, tmp_path], stdout=subprocess.PIPE) as door:
+        door.stdout.readline()
+        assert duty.read_text() == "50000"
+        door.kill()
+    eventually(lambda: duty.read_text() == "0\n")
