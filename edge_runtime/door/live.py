@@ -162,6 +162,7 @@ class LiveDoor:
         self._heartbeat.beat(now)
         self._timings.close_span(now)
         self._screen.forget_old_result(now)
+        self._previews.forget(now)
         self.site.follow_gallery()
 
 

@@ -34,11 +34,13 @@ class Previews:
         self.last_with_face: Frame | None = None
         self._sources = sources
         self._views: dict[int | None, _View] = {}  # by camera, and under None the one in use
+        self._followed_sec = time.monotonic()
         self._lock = threading.Lock()
         self._drawn: dict[object, tuple[float, Any]] = {}
 
     def follow(self, frame: Frame, lit_frame: Frame | None, sightings: list[Sighting]) -> None:
         """`lit_frame` and `sightings` are those of the camera in use."""
+        self._followed_sec = time.monotonic()
         if lit_frame is None or lit_frame.camera != frame.camera:
             self._views[frame.camera] = frame, []
         if lit_frame:
@@ -47,6 +49,14 @@ class Previews:
             self.last_with_face = lit_frame
         elif self.last_with_face and frame.time_sec - self.last_with_face.time_sec > _KEPT_SEC:
             self.last_with_face = None
+
+    def forget(self, now: float) -> None:
+        """Lets go of faces and names that no new frame has replaced."""
+        if now - self._followed_sec > _KEPT_SEC:
+            self._views = {}
+            self.last_with_face = None
+        drawn = self._drawn.copy()
+        self._drawn = {kind: each for kind, each in drawn.items() if now - each[0] < _KEPT_SEC}
 
     def raw(self, camera: int | None) -> dict[str, Any]:
         frame, _ = self._view(camera)
@@ -82,9 +92,10 @@ class Previews:
     def _recent(self, kind: object, every_sec: float, draw: Callable[[], Any]) -> Any:
         with self._lock:
             now = time.monotonic()
-            if kind not in self._drawn or now - self._drawn[kind][0] > every_sec:
-                self._drawn[kind] = now, draw()
-            return self._drawn[kind][1]
+            drawn = self._drawn.get(kind)
+            if drawn is None or now - drawn[0] > every_sec:
+                drawn = self._drawn[kind] = now, draw()
+            return drawn[1]
 
 
 def _preview(frame: Frame, sightings: list[Sighting]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A whole door with a lock on the network. Night here is simulated."""
 
-
 import numpy as np
 import pytest
 
