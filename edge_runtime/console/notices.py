@@ -6,12 +6,12 @@ from edge_runtime.base.layout import CONFIG
 from edge_runtime.console.faults import without_shell
 from edge_runtime.console.guard import Caller
 from edge_runtime.console.guide import Progress
-from edge_runtime.door.states import SCREEN_GUARD_OFF
 from edge_runtime.settings.file import read_config
 from edge_runtime.store import hold
 from edge_runtime.store.door_entry import DoorSummary
 
 _NAMED_DOORS = 3
+_UNGUARDED = "The guard against screens is off, so a video on a phone can open {}."
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,8 @@ def notices(caller: Caller) -> list[Notice]:
         text = without_shell(held.text, site.folder)
         for_admin.append(Notice("strong bad", text, "/doors", "Review and confirm"))
     if not read_config(site.folder / CONFIG).access.guard_against_screens:
-        for_admin.append(Notice("waiting", SCREEN_GUARD_OFF, "/settings/access", "Turn it on"))
+        text = _UNGUARDED.format(_names(caller.console.doors()[:1]))
+        for_admin.append(Notice("waiting", text, "/settings/access", "Turn it on"))
     found += for_admin if caller.admin else [Notice(x.tone, x.text) for x in for_admin]
     if caller.admin and Progress(site.database).under_way:
         found.append(
@@ -60,7 +61,7 @@ def _of_doors(doors: list[DoorSummary]) -> list[Notice]:
         if door.membership != "own" and (door.status or {}).get("screen_guard") is False
     ]
     if unguarded:
-        found.append(Notice("waiting", f"At {_names(unguarded)}: {SCREEN_GUARD_OFF}"))
+        found.append(Notice("waiting", _UNGUARDED.format(_names(unguarded))))
     return found
 
 

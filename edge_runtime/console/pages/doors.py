@@ -62,6 +62,7 @@ def doors_page(caller: Calling) -> str:
         caller,
         leaving=[door.summary() for door in site.doors.leaving()],
         has_broker=bool(site.database.fact(BROKER_FACT)),
+        has_zone=bool(site.doors.time_zone),
         held=hold.current(site.database),
         calendar=_calendar_inputs(calendar),
         coming=calendar.coming,

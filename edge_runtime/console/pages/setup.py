@@ -21,6 +21,8 @@ from edge_runtime.console.pages.doors import door_shown
 from edge_runtime.console.pages.logs import recent_events
 from edge_runtime.console.pages.people import entry_tags
 from edge_runtime.console.pages.render import page_router, render
+from edge_runtime.door.checks import check_network_lock
+from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.settings.camera import CameraConfig
 from edge_runtime.store import audit
 
@@ -125,6 +127,12 @@ def start_door_for_good(caller: Calling) -> None:
 @forms.post("/door/restart")
 def restart_door(caller: Calling) -> dict[str, str]:
     return settings.apply_settings(caller, "door")
+
+
+@forms.post("/door/lock-check")
+def check_lock(caller: Calling) -> dict[str, str]:
+    with SiteStore(caller.site.folder) as store:  # with the settings as they are now
+        return {"said": check_network_lock(store)}
 
 
 @forms.post("/cameras/{number}/rotation")
