@@ -14,7 +14,7 @@ from nightgate.output import HERE, JsonOption, SiteOption, note, report
 if TYPE_CHECKING:
     from edge_runtime import Site
     from edge_runtime.enrolment.enrol import Enrolment
-    from edge_runtime.enrolment.importer import Change, Importer
+    from edge_runtime.enrolment.importer import Change
 
 _CAMERA_SEC = 3
 
@@ -87,7 +87,7 @@ def enroll(
         if source:
             options = Options(confirm=confirm, different_person=different_person)
             columns = Columns(opened.database, _chosen_columns(column))
-            results = _importer(opened).enrol_from(source, columns, options)
+            results = opened.importer().enrol_from(source, columns, options)
         elif camera:
             results = [_from_camera(opened, name or "", camera_source)]
         else:
@@ -127,7 +127,7 @@ def sync(
         raise typer.BadParameter("--refused would overwrite the roster. Name another file.")
     chosen = _chosen_columns(column)
     with Site(site) as opened, open_roster(file, Columns(opened.database, chosen)) as roster:
-        importer = _importer(opened)
+        importer = opened.importer()
         plan = importer.plan(roster, Options(disable_leavers, confirm))
         outcomes = list(importer.apply(plan)) if apply else importer.preview(plan)
     changes = refusals_first(outcome.change for outcome in outcomes)
@@ -150,13 +150,6 @@ def sync(
     else:
         note("Applied.")
     raise typer.Exit(int(rejected or bool(counts["fault"] or counts["held"])))
-
-
-def _importer(site: "Site") -> "Importer":
-    from edge_runtime.access.admission import Admission
-    from edge_runtime.enrolment.importer import Importer
-
-    return Importer(site.people, site.enroller, Admission(site.store).warnings)
 
 
 def _chosen_columns(options: list[str] | None) -> dict[str, str]:

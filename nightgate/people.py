@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightgate.enrolling import FromOption, GroupsOption, UntilOption, enroll, sync  # noqa: F401
+from nightgate.enrolling import FromOption, GroupsOption, UntilOption, sync
 from nightgate.output import HERE, JsonOption, SiteOption, listing_by_default, note, report, secret
 
 if TYPE_CHECKING:

@@ -171,6 +171,9 @@ class Enroller:
         self._matcher.index.refresh()
         return Additions(self._matcher, person, different_person)
 
+    def prepare_start(self) -> None:
+        self._matcher.index.prepare_start()
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Faces are checked under the write lock, so that two enrolments cannot both pass."""
@@ -178,13 +181,6 @@ class Enroller:
         with self._people.database.transaction():
             self._matcher.index.refresh()
             yield
-
-    def enrol_all(self, entries: list[Any]) -> Iterator[Enrolment]:
-        for entry in entries:
-            if entry.fault:
-                yield rejection(str(entry.file), entry.name, Refused(Reason.BAD_ENTRY, entry.fault))
-            else:
-                yield self.enrol(entry.name, entry.file, entry.profile)
 
     def _named(self, name: str, limits: Profile, given: set[str], new: bool) -> Person | None:
         employee = employee_key(limits.employee_id)

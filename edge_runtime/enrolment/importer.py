@@ -32,6 +32,7 @@ from edge_runtime.enrolment.sources import open_roster
 from edge_runtime.faces.photos import UnreadableImage, read_ahead
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person
+from edge_runtime.gallery.person_rows import BLOCK_CHANGES
 from edge_runtime.gallery.pins import hash_pin
 
 # A writer that waits in SQLite tries again at most 25 ms later during its first 128 ms. So a
@@ -113,6 +114,8 @@ class Importer:
                 yield self._write_alone(waiting.popleft())
             else:
                 yield self._outcome(waiting.popleft())
+        if sum(bool(_at_hand(step)) for step in plan.steps) >= BLOCK_CHANGES:
+            self._enroller().prepare_start()
 
     def _write_batch(self, waiting: deque[Step]) -> list[Outcome]:
         done: list[tuple[Step, str | None]] = []

@@ -1,17 +1,13 @@
 """Every template in one matrix, kept in step with the database."""
 
-import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
 from edge_runtime.gallery.directory import Directory
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person
-from edge_runtime.gallery.person_photos import VECTOR_TYPE, open_night
-from edge_runtime.gallery.person_rows import Row
-
-_SealedTemplates = dict[str, list[tuple[str, int, bytes]]]  # by person: photo, colour and vector
+from edge_runtime.gallery.template_blocks import Block, TemplateBlocks
 
 
 class Index:
@@ -23,7 +19,9 @@ class Index:
         self._reembed = reembed
         self.space = space
         self.directory = Directory(people)
-        self._rows: dict[str, list[int]] = {}
+        self.sequence = 0  # of the last change taken in
+        self._blocks = TemplateBlocks(people.database, people.rows, space)
+        self._rows: dict[str, tuple[int, ...]] = {}
         self._owners: list[str] = []
         # These have spare rows, so that enrolling a roster does not copy them for every photo.
         self._vectors = np.empty((0, 0), np.float32)
@@ -57,7 +55,9 @@ class Index:
         return vectors @ embedding if len(vectors) else np.empty(0, np.float32)
 
     def owner(self, row: int) -> Person:
-        return self.directory.person(self._owners[row])
+        """As stored now. Someone who was deleted since `refresh` comes back disabled."""
+        person_id = self._owners[row]
+        return self._people.get(person_id) or Person(person_id, "", enabled=False, photos=0)
 
     def owner_id(self, row: int) -> str:
         return self._owners[row]
@@ -66,74 +66,55 @@ class Index:
         return self.rows_of(person.id)
 
     def rows_of(self, person_id: str) -> list[int]:
-        return self._rows.get(person_id, [])
+        return list(self._rows.get(person_id, ()))
 
     def refresh(self) -> None:
         """One short query when nothing has changed, so callers do this before every search."""
-        for page in self.directory.follow():
-            present = [row for row in page.values() if row]
-            sealed = self._sealed_templates(present)
-            for row in present:
-                if len(sealed[row.id]) < row.photo_count:
-                    self._reembed(row.id)  # what it adds is a change, which a later page brings
-            for person_id in page.keys() & self._rows.keys():
+        # Blocks are stored at the start alone, so that no frame waits for the write lock.
+        for block in self._blocks.after(self.sequence, keep=self.sequence == 0):
+            for person_id in block.lacking:
+                self._reembed(person_id)  # what it adds is a change, which a later block brings
+            for person_id in self._rows.keys() & block.changed:
                 self._remove(person_id)
-            self._add(present, sealed)
+            if block.owners:
+                self._add(block)
+            self.sequence = block.through
 
-    def _sealed_templates(self, people: list[Row]) -> _SealedTemplates:
-        sealed: _SealedTemplates = {row.id: [] for row in people}
-        for person_id, photo, colour, vector in self._people.database.execute(
-            "SELECT person, photos.id, colour, sealed_vector FROM json_each(?) "
-            "CROSS JOIN photos ON person = value CROSS JOIN templates ON photo = photos.id "
-            "WHERE space = ?",
-            (json.dumps(list(sealed)), self.space),
-        ):
-            sealed[person_id].append((photo, colour, vector))
-        return sealed
+    def prepare_start(self) -> None:
+        """After many changes, this saves the next start from decrypting each person."""
+        for _ in self._blocks.after(0, keep=True):
+            pass
 
-    def _add(self, people: Iterable[Row], sealed: _SealedTemplates) -> None:
-        vectors: list[bytes] = []
-        colours: list[int] = []
-        owners: list[str] = []
-        night_by_row: dict[int, np.ndarray] = {}
+    def _add(self, block: Block) -> None:
+        matrix = block.matrix
+        count = len(block.owners)
         first = len(self)
-        for person in people:
-            cipher = self._people.rows.cipher(person.id, person.sealed_key)
-            night = open_night(cipher, person.id, person.sealed_night, self.space)
-            for photo, colour, vector in sealed[person.id]:
-                if f"{photo}{colour}" not in (person.photos or ""):
-                    continue  # newer than this row of theirs, whose MAC does not cover it
-                if night is not None and colour:
-                    night_by_row[first + len(vectors)] = night
-                vectors.append(cipher.open(vector, f"{photo} in {self.space}"))
-                colours.append(colour)
-                owners.append(person.id)
-        if not vectors:
-            return
-        matrix = np.frombuffer(b"".join(vectors), VECTOR_TYPE).reshape(len(vectors), -1)
-        end = first + len(matrix)
-        self._make_room(end, matrix.shape[1])
-        self._vectors[first:end] = matrix
-        self._colour[first:end] = colours
-        self._learnt[first:end] = False
+        added = slice(first, first + count)
+        self._make_room(first + count, matrix.shape[1])
+        self._vectors[added] = matrix[:count]
+        self._colour[added] = block.colour
+        self._learnt[added] = False
+        if block.learnt and self._night is None:
+            self._night = np.zeros(self._vectors.shape, np.float32)
+            self._night[:first] = self._vectors[:first]
         if self._night is not None:
-            self._night[first:end] = matrix
-        for row, night_vector in night_by_row.items():
-            if self._night is None:
-                self._night = self._vectors.copy()
-            summed = self._vectors[row] + night_vector
-            self._night[row] = summed / np.linalg.norm(summed)
-            self._learnt[row] = True
-        self._owners += owners
-        for row, person_id in enumerate(owners, first):
-            self._rows.setdefault(person_id, []).append(row)
+            self._night[added] = matrix[:count]
+            rows = first + np.array(block.learnt, int)
+            summed = self._vectors[rows] + matrix[count:]
+            self._night[rows] = summed / np.linalg.norm(summed, axis=1, keepdims=True)
+            self._learnt[rows] = True
+        self._owners += block.owners
+        for row, person_id in enumerate(block.owners, first):
+            self._rows[person_id] = (*self._rows.get(person_id, ()), row)
 
     def _make_room(self, rows: int, width: int) -> None:
         if rows <= len(self._vectors):
             return
+        [(photos,)] = self._people.database.execute("SELECT count(*) FROM photos")
+        capacity = 2 * max(rows, photos) + 64  # pages of zeros take no memory until they are used
 
         def grown(array: np.ndarray, *shape: int) -> np.ndarray:
-            larger = np.zeros((2 * rows + 64, *shape), array.dtype)
+            larger = np.zeros((capacity, *shape), array.dtype)
             if len(self):
                 larger[: len(self)] = array[: len(self)]
             return larger
@@ -157,4 +138,4 @@ class Index:
                 array[last] = 0
             if row != last:
                 self._owners[row] = moved
-                self._rows[moved] = [row if r == last else r for r in self._rows[moved]]
+                self._rows[moved] = tuple(row if x == last else x for x in self._rows[moved])

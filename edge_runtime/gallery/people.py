@@ -363,12 +363,6 @@ class People:
                 stored.person = replace(stored.person, enabled=False)
                 self._save(stored, "disabled", when=when)
 
-    def note_change(self, person_id: str, kind: str, when: float) -> None:
-        if kind == "deleted":
-            self._log(person_id, kind, when, None)
-        else:
-            self.revoke(person_id, False, when)
-
     def adopt_released(self) -> None:
         """Authenticates the rows of a database of format 2, as they stand. Only its upgrade may."""
         with self.database.transaction():
@@ -431,6 +425,7 @@ class People:
         self.rows.write(stored, revision)
 
     def _log(self, person_id: str, kind: str, when: float, sealed_detail: bytes | None) -> int:
+        self.rows.drop_block(person_id)
         self.database.execute(
             "INSERT INTO changes (time, author, person, kind, sealed_detail) "
             "VALUES (?, ?, ?, ?, ?)",

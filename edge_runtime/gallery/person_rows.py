@@ -18,10 +18,16 @@ from edge_runtime.gallery.profile import NO_PROFILE, Profile
 from edge_runtime.store.database import Database
 from edge_runtime.store.keys import KEY_BYTES, Cipher, MasterKey
 
+BLOCK_CHANGES = 128  # the sequence numbers that one row of `template_blocks` covers
+
 _TAG_BYTES = 16
 _PHOTOS = "SELECT group_concat(id || colour) FROM photos WHERE photos.person = people.id"
-COLUMNS = f"people.id, sealed_key, sealed_details, sealed_night, enabled, people.mac, ({_PHOTOS})"
+_COLUMNS = f"people.id, sealed_key, sealed_details, sealed_night, enabled, people.mac, ({_PHOTOS})"
 _LAST_CHANGE = "SELECT max(sequence) FROM changes WHERE person = people.id"
+_IS_LAST_BETWEEN = (
+    "sequence > ? AND sequence <= ? AND NOT EXISTS "
+    "(SELECT 1 FROM changes WHERE person = this.person AND sequence > this.sequence)"
+)
 
 
 class Row(NamedTuple):
@@ -55,7 +61,7 @@ class Stored:
 class PersonRows:
     def __init__(self, database: Database, key: MasterKey) -> None:
         self._database = database
-        self._master = key.people
+        self.master = key.people
         self._mac_key = key.derived("person rows")
         self._tag_key = key.derived("person tags")
 
@@ -77,17 +83,41 @@ class PersonRows:
     def where(self, condition: str, values: Sequence[Any] = ()) -> list[Row]:
         """A deleted person's row that was put back is left out."""
         rows = self._database.execute(
-            f"SELECT {COLUMNS}, sequence FROM people JOIN changes ON sequence = ({_LAST_CHANGE}) "
+            f"SELECT {_COLUMNS}, sequence FROM people JOIN changes ON sequence = ({_LAST_CHANGE}) "
             f"WHERE kind != 'deleted' AND {condition}",
             values,
         )
         return list(map(Row._make, rows))
 
+    def newest_change(self) -> int:
+        return self._database.execute("SELECT max(sequence) FROM changes")[0][0] or 0
+
+    def last_changed(self, after: int, through: int) -> dict[str, Row | None]:
+        """Whoever's last change lies between these sequence numbers, with None if deleted."""
+        changes = self._database.execute(
+            f"SELECT person, kind, {_COLUMNS}, sequence FROM changes AS this "
+            f"LEFT JOIN people ON people.id = person WHERE {_IS_LAST_BETWEEN}",
+            (after, through),
+        )
+        return {x[0]: Row._make(x[2:]) if x[2] and x[1] != "deleted" else None for x in changes}
+
+    def count_last_changed(self, after: int, through: int) -> int:
+        query = f"SELECT count(*) FROM changes AS this WHERE {_IS_LAST_BETWEEN}"
+        return self._database.execute(query, (after, through))[0][0]
+
+    def drop_block(self, person_id: str) -> None:
+        """Comes before each change, so that no copy outlives a photo or a person."""
+        self._database.execute(
+            "DELETE FROM template_blocks WHERE number = "
+            "(SELECT (max(sequence) - 1) / ? FROM changes WHERE person = ?)",
+            (BLOCK_CHANGES, person_id),
+        )
+
     def is_authentic(self, row: Row) -> bool:
         return isinstance(row.mac, bytes) and hmac.compare_digest(row.mac, self._mac(row))
 
     def cipher(self, person_id: str, sealed_key: bytes) -> Cipher:
-        return Cipher(self._master.open(sealed_key, f"key of {person_id}"))
+        return Cipher(self.master.open(sealed_key, f"key of {person_id}"))
 
     def open(self, row: Row, trusted: bool = False) -> Stored:
         """`trusted` is for rows from before the MAC."""
@@ -111,7 +141,7 @@ class PersonRows:
     def create(self, person: Person) -> Stored:
         """Gives them a key and an empty row, which `write` must fill in the same transaction."""
         secret = os.urandom(KEY_BYTES)
-        sealed_key = self._master.seal(secret, f"key of {person.id}")
+        sealed_key = self.master.seal(secret, f"key of {person.id}")
         self._database.execute(
             "REPLACE INTO people (id, sealed_key, sealed_details, enabled) VALUES (?, ?, x'', 0)",
             (person.id, sealed_key),

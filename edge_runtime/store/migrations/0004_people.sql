@@ -35,3 +35,13 @@ CREATE TABLE pin_tries (
     failures INTEGER NOT NULL,
     last_time REAL NOT NULL
 ) WITHOUT ROWID;
+
+-- A copy of the templates of everyone whose last change lies in one run of sequence numbers, under
+-- the master key, so that a door starts without unwrapping each person's key. A change to any of
+-- them deletes the block.
+CREATE TABLE template_blocks (
+    number INTEGER NOT NULL,
+    space TEXT NOT NULL,
+    sealed_block BLOB NOT NULL,
+    PRIMARY KEY (number, space)
+);

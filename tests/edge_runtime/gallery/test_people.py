@@ -152,12 +152,11 @@ def test_a_deleted_person_leaves_nothing_in_the_index(enrolled):
     collins = enrolled.people.find("Collins")
     index = enrolled.index
     vector = index.vectors()[index.rows(collins)[0]].copy()
-    index.directory.search("")
     enrolled.people.delete(collins.id)
     index.refresh()
     assert not (index._vectors == vector).all(axis=1).any()
-    assert collins.id not in repr((vars(index), vars(index.directory)))
-    assert [person.name for person in index.directory.search("")] == ["Hopper"]
+    assert collins.id not in repr(vars(index))
+    assert [index.owner(row).name for row in range(len(index))] == ["Hopper"]
 
 
 @pytest.mark.parametrize(
