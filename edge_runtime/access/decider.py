@@ -67,18 +67,18 @@ class Decider:
 
     def step(self, frame: Frame) -> list[Decision]:
         """The decisions that this frame settles. Each is in the log already."""
-        self._recorder.evidence.clear()
+        self._recorder.forget_evidence()
         self._last_frames[frame.camera] = frame
-        self._expire_entries(frame.time_sec)
+        self._expire_entries(frame)
         camera = self._cameras[frame.camera]
         lost = camera.tracker.expire(frame.time_sec)
         decisions = self._drop([(frame.camera, track_id) for track_id in lost])
         self._watch_light(frame)
+        self._collect_pin_answer(frame)
 
         faces = camera.faces(frame, settled=not self._open_visits(frame.camera))
         if not faces or not camera.frame:
             return decisions
-        self._collect_pin_answer(frame)
         for track_id, face in faces.items():
             track = self._track(track_id, View(camera.frame, face))
             if decision := self._advance(track, alone=len(faces) == 1):
@@ -103,10 +103,7 @@ class Decider:
     def end_attempts(self, camera: int | None = None) -> list[Decision]:
         """For when frames stop coming, from one camera or all: denies whoever is undecided."""
         keys = [key for key, track in self._tracks.items() if camera in (None, track.camera)]
-        # Frames are what dates an entry, so none may wait for a camera to come back.
-        if camera is None or len(self._cameras) == 1:
-            self._card = None
-            self._pin = None
+        self._recorder.forget_evidence(camera)
         return self._drop(keys)
 
     # Outputs
@@ -263,10 +260,10 @@ class Decider:
         for visit in self._open_visits(frame.camera):
             visit.watch_light(frame)
 
-    def _expire_entries(self, time_sec: float) -> None:
-        if self._card and not self._card.still_waits(time_sec):
+    def _expire_entries(self, frame: Frame) -> None:
+        if self._card and not self._card.still_waits(frame):
             self._card = None
-        if self._pin and not self._pin.still_waits(time_sec):
+        if self._pin and not self._pin.still_waits(frame):
             self._pin = None
 
     def _use_up_card(self, owner: str) -> None:

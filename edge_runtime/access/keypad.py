@@ -1,9 +1,11 @@
 """The card and the PIN that were last given at a door, while they wait for a face."""
 
+import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from edge_runtime.capture.frame import Frame
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.pins import PinResult, pin_matches
@@ -13,15 +15,19 @@ _WAITS_SEC = 10
 
 @dataclass
 class Entry:
-    """A PIN, or the id of a card's owner. It is dated by the first frame after it."""
+    """A PIN, or the id of a card's owner."""
 
     value: str = field(repr=False)
-    time_sec: float | None = None
+    given_sec: float = field(default_factory=time.monotonic)
+    first_frame_sec: float | None = None
 
-    def still_waits(self, time_sec: float) -> bool:
-        if self.time_sec is None:
-            self.time_sec = time_sec
-        return abs(time_sec - self.time_sec) <= _WAITS_SEC
+    def still_waits(self, frame: Frame) -> bool:
+        if self.first_frame_sec is None:
+            # One that was given while the cameras were down does not wait for their return.
+            if not frame.replay and time.monotonic() - self.given_sec > _WAITS_SEC:
+                return False
+            self.first_frame_sec = frame.time_sec
+        return abs(frame.time_sec - self.first_frame_sec) <= _WAITS_SEC
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,12 @@ class Recorder:
         event = self._events.append("alarm", reason.value, person_id, self._origin(frame))
         self.alarms.append(Alarm(reason, person_id, event, frame.camera))
 
+    def forget_evidence(self, camera: int | None = None) -> None:
+        """Of one camera, or of all."""
+        for event, evidence in list(self.evidence.items()):
+            if camera in (None, evidence.frame.camera):
+                del self.evidence[event]
+
     def _with_permission(self, verdict: Match, frame: Frame) -> Match:
         if verdict.reason is not Reason.MATCHED:
             return verdict

@@ -19,7 +19,7 @@ _Y, _X = np.mgrid[: _VIEW_WH[1], : _VIEW_WH[0]]
 # Distance from the face's centre in face widths, on an oval that is taller, as a head is.
 _DISTANCE = np.hypot(_X - _CENTRE_XY[0], (_Y - _CENTRE_XY[1]) / 1.3) / _FACE_PX
 _RING = (_DISTANCE > 0.85) & (_DISTANCE < 1.6)
-_BEYOND = _DISTANCE > 2.2
+_NEAR = (_DISTANCE > 0.85) & (_DISTANCE < 1.2)
 
 _TURNED = 0.07
 _EVERY_SEC = 0.15
@@ -30,10 +30,10 @@ _MIN_CORNERS_A_SIDE = 2
 _MIN_SHEET_SHARE = 0.35
 _SHEET_LOOKS = 2
 
-_CELL_PX = 16
-_MIN_CELL_CONTRAST = 5
-_MIN_CELLS = 8
-_MIN_HIDDEN_SHARE = 0.8
+_WINDOW_WH = (11, 11)
+_MIN_CONTRAST = 8
+_MIN_AREA_PX = 1200
+_MIN_HIDDEN_SHARE = 0.7
 
 _EMPTY_SEC = 1
 _STILL_LEVELS = 6
@@ -128,21 +128,16 @@ def _corners(texture: np.ndarray, where: np.ndarray) -> np.ndarray:
 
 
 def _hides(texture: np.ndarray, empty: np.ndarray, inside: np.ndarray) -> bool:
-    """Whether the ring shows something else than the empty scene did, while the rest is as then."""
+    """Whether the empty scene is hidden all round the head, and still shows further out."""
     now = texture - np.float32(128)
     then = empty - np.float32(128)
-    contrast_now = np.sqrt(_cell_means(now * now))
-    contrast_then = np.sqrt(_cell_means(then * then))
-    agree = _cell_means(now * then) > 0.4 * contrast_now * contrast_then
-    # A scene that has gone dark, as the exposure followed the face, has no contrast now.
-    judged = np.minimum(contrast_now, contrast_then) > _MIN_CELL_CONTRAST
-    ring = agree[judged & (_cell_means(_RING & inside) > 0.7)]
-    beyond = agree[judged & (_cell_means(_BEYOND & inside) > 0.7)]
-    if min(len(ring), len(beyond)) < _MIN_CELLS:
+    energy_now = cv2.blur(now * now, _WINDOW_WH)
+    energy_then = cv2.blur(then * then, _WINDOW_WH)
+    shows = cv2.blur(now * then, _WINDOW_WH) > 0.6 * np.sqrt(np.abs(energy_now * energy_then))
+    textured = inside & (energy_then > _MIN_CONTRAST**2)
+    near = shows[textured & _NEAR]
+    # If nothing shows any more, the light or the scene has changed, and that is no evidence.
+    further = shows[textured & (_DISTANCE > 1.2)]
+    if len(near) < _MIN_AREA_PX or further.sum() < _MIN_AREA_PX / 2:
         return False
-    return bool(1 - ring.mean() >= _MIN_HIDDEN_SHARE and beyond.mean() > 0.6)
-
-
-def _cell_means(values: np.ndarray) -> np.ndarray:
-    cells_wh = (_VIEW_WH[0] // _CELL_PX, _VIEW_WH[1] // _CELL_PX)
-    return cv2.resize(values.astype(np.float32), cells_wh, interpolation=cv2.INTER_AREA)
+    return bool(1 - near.mean() >= _MIN_HIDDEN_SHARE)
