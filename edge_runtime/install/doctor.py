@@ -1,18 +1,25 @@
 """Checks what this machine has, and says how to get what it lacks."""
 
+import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.capture.gst import APT_PACKAGES, gi_module, has_element
+from edge_runtime.capture.sources import V4l2Source, parse_source
+from edge_runtime.door.checks import device_checks
+from edge_runtime.hardware.wiring import NotChecked
 from edge_runtime.inference.gpu import open_gpu
 from edge_runtime.inference.openvino_runner import import_openvino
 from edge_runtime.inference.tensorrt_engine import import_tensorrt
+from edge_runtime.settings.camera import CameraConfig
 from edge_runtime.site import Site
 
+_TEGRA_RELEASE = Path("/etc/nv_tegra_release")
+_DEV = Path("/dev")
 _APT = f"Run: sudo apt install {APT_PACKAGES}"
 # What a feature needs: one element from each group.
 _ELEMENTS = {
@@ -26,6 +33,7 @@ _ELEMENTS = {
         "qtdemux",
     ],
     "V4L2 cameras": ["v4l2src", "jpegdec"],
+    "MJPEG over HTTP": ["appsrc", "jpegdec"],
     "RTSP H.264": ["rtspsrc", "rtph264depay", "h264parse", "nvv4l2decoder avdec_h264 openh264dec"],
     "RTSP H.265": ["rtspsrc", "rtph265depay", "h265parse", "nvv4l2decoder avdec_h265 libde265dec"],
 }
@@ -37,12 +45,15 @@ class Finding:
     check: str
     status: Literal["ok", "absent", "failed"]  # "absent" is for what a door can do without
     detail: str
+    private: bool = False  # whether the detail can hold an address, a serial number or a name
 
 
 def examine(site: Path | None) -> Iterator[Finding]:
     yield _check("OpenVINO", lambda: import_openvino().__version__)
     yield _check("TensorRT", _tensorrt, needed=False)
     yield _check("GPU", lambda: open_gpu().name, needed=False)
+    if _TEGRA_RELEASE.exists():
+        yield _check("GPU access", _gpu_access)
     yield (gstreamer := _check("GStreamer", _gstreamer))
     if gstreamer.status == "ok":
         for feature, groups in _ELEMENTS.items():
@@ -51,15 +62,38 @@ def examine(site: Path | None) -> Iterator[Finding]:
         yield _check("hardware decoding", partial(_elements, _HARDWARE_DECODERS, software), False)
         jetson = partial(_elements, ["nvarguscamerasrc", "nvvidconv"], "They come with JetPack.")
         yield _check("CSI cameras", jetson, needed=False)
-    yield _check("cameras", _cameras, needed=False)
+    yield replace(_check("cameras", _cameras, needed=False), private=True)
     if site:
+        for finding in _examine_site(site):
+            yield replace(finding, private=True)
+
+
+def v4l2_devices() -> dict[Path, str]:
+    """Each with its model's name."""
+    nodes = sorted(Path("/sys/class/video4linux").glob("video*"))
+    return {_DEV / node.name: (node / "name").read_text().strip() for node in nodes}
+
+
+def _examine_site(folder: Path) -> Iterator[Finding]:
+    try:
+        site = Site(folder)
+    except NightgateError as error:
+        yield Finding("site", "failed", str(error))
+        return
+    with site:
         yield _check("site", partial(_site, site))
-        yield _check("site's camera", partial(_site_camera, site))
+        for number, camera in enumerate(site.config.camera.each()):
+            name = f"site's camera {number}" if number else "site's camera"
+            yield _check(name, partial(_site_camera, camera))
+        for name, probe in device_checks(site.store):
+            yield _check(name, probe)
 
 
 def _check(name: str, probe: Callable[[], str], needed: bool = True) -> Finding:
     try:
         return Finding(name, "ok", probe())
+    except NotChecked as error:
+        return Finding(name, "absent", str(error))
     except NightgateError as error:
         return Finding(name, "failed" if needed else "absent", str(error))
 
@@ -82,27 +116,33 @@ def _elements(groups: list[str], fix: str) -> str:
     return ", ".join(filter(None, found))
 
 
+def _gpu_access() -> str:
+    """CUDA on a Jetson opens devices of two groups, and its error names neither."""
+    groups = {"video": [*_DEV.glob("nvmap")], "render": [*_DEV.glob("dri/renderD*")]}
+    for group, devices in groups.items():
+        if not all(os.access(device, os.R_OK | os.W_OK) for device in devices):
+            raise NightgateError(f"Add this user to the {group} group, and restart the board.")
+    return "this user can open the GPU's devices"
+
+
 def _cameras() -> str:
     stable = {link.resolve(): link for link in Path("/dev/v4l/by-id").glob("*")}
-    cameras = []
-    for node in sorted(Path("/sys/class/video4linux").glob("video*")):
-        device = Path("/dev", node.name)
-        cameras.append(f"{stable.get(device, device)} ({(node / 'name').read_text().strip()})")
+    cameras = [f"{stable.get(path, path)} ({model})" for path, model in v4l2_devices().items()]
     if not cameras:
-        raise NightgateError("No V4L2 camera. Plug one in, or use an rtsp:// or csi:// source.")
+        raise NightgateError("No V4L2 camera. Plug one in, or use a network or csi:// source.")
     return "; ".join(cameras)
 
 
-def _site(folder: Path) -> str:
-    with Site(folder) as site:
-        templates, events = len(site.matcher.index), site.events.verify()
-        backend = site.config.inference.backend
+def _site(site: Site) -> str:
+    templates, events = len(site.matcher.index), site.events.verify()
+    backend = site.config.inference.backend
     return f"self-test passed on {backend}; {templates} templates; {events} events, unaltered"
 
 
-def _site_camera(folder: Path) -> str:
-    """Without opening it: a running door may hold it."""
-    with Site(folder) as site:
-        source = site.source()
+def _site_camera(camera: CameraConfig) -> str:
+    """Without streaming from it: a running door may hold it."""
+    source = parse_source(camera.address, camera)
     source.elements()
-    return f"{source} (not opened)"
+    return (
+        f"{source}: {source.mode()}" if isinstance(source, V4l2Source) else f"{source} (not opened)"
+    )
