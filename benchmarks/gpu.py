@@ -13,10 +13,12 @@ from calibration.bench import sample_frames, stage_times
 from calibration.frames import Shot
 from calibration.simulator import head_clip, head_frame
 from edge_runtime import Site
+from edge_runtime.base.layout import CONFIG
 from edge_runtime.base.samples import COLLINS, HOPPER
 from edge_runtime.faces.default_bundle import default_bundle
 from edge_runtime.inference.gpu import open_gpu
 from edge_runtime.inference.tensorrt_engine import build_plan, import_tensorrt, tensorrt_logger
+from edge_runtime.settings.file import change_settings
 from export.lower import lower
 from export.precision import to_fp16
 from scripts.fetch_test_models import TEST_MODELS
@@ -90,7 +92,12 @@ def main() -> None:
                     f"{open_gpu().name}, {engines}: started in {time.perf_counter() - start:.1f} s"
                 )
             add_crowd(site, 71)
-            compare(site, list(head_clip(collins, 4, 2)))
+            compare(site, grey := list(head_clip(collins, 4, 2)))
+            print("With the fused graph:")
+            fused = {"inference": {"fused_size": [640, 480]}}
+            site.store.config = change_settings(site.folder / CONFIG, fused)
+            site.recogniser.close()
+            compare(site, grey)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import onnx
 from edge_runtime.bundle import graphs
 from edge_runtime.bundle.pretrained import YUNET
 from edge_runtime.faces.align import TEMPLATE_XY
-from edge_runtime.inference.openvino_runner import import_openvino
+from edge_runtime.inference.openvino_runner import has_bfloat16, import_openvino
 from scripts.fetch_test_models import TEST_MODELS
 
 Network = Callable[[np.ndarray], np.ndarray]
@@ -88,10 +88,11 @@ def onnx_runtime(bundle: Path) -> Embed:
 def plain_openvino(bundle: Path, size_wh: tuple[int, int]) -> Embed:
     """With its own defaults, which are BF16 where the CPU has it."""
     core = import_openvino().Core()
+    settings = {} if has_bfloat16() else {"INFERENCE_PRECISION_HINT": "f32"}
 
     def network(model: onnx.ModelProto, shape: list[int]) -> Network:
         (read := core.read_model(model.SerializeToString())).reshape(shape)
-        compiled = core.compile_model(read, "CPU")
+        compiled = core.compile_model(read, "CPU", settings)
         return lambda blob: compiled(blob)[0]
 
     shapes = [1, 3, size_wh[1], size_wh[0]], [1, 3, 112, 112]

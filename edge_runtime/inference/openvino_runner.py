@@ -40,7 +40,7 @@ def _instruction_limit() -> str:
     return os.environ.get("ONEDNN_MAX_CPU_ISA", "ALL").upper()
 
 
-def _has_bfloat16() -> bool:
+def has_bfloat16() -> bool:
     # OpenVINO still claims BF16 when oneDNN is told to keep below it, and then cannot compile.
     allowed = any(name in _instruction_limit() for name in ("ALL", "DEFAULT", "BF16", "AMX"))
     return allowed and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
@@ -61,7 +61,7 @@ class OpenVinoRunner(Runner):
         self._light = len(graph) < _LIGHT_BYTES
         self._settings = {
             # Left alone, OpenVINO would lower the precision of any graph, to FP16 on Arm.
-            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 and _has_bfloat16() else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 and has_bfloat16() else "f32",
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,
