@@ -19,12 +19,15 @@ from edge_runtime.capture.pipeline import Pipeline
 from edge_runtime.capture.reader import pull_all
 from edge_runtime.capture.sources import Source, V4l2Source
 from edge_runtime.capture.strobe import Strobe
+from edge_runtime.faces.detect import Detector
+from edge_runtime.faces.rotation import agreed_rotation
 from edge_runtime.hardware.exposure import exposure_range
 
 _MIN_VIEWS, _MAX_VIEWS, _VIEW_GAP_SEC = 8, 40, 0.3
 _MAX_ERROR_PX = 1.0
 _MIN_COVERAGE = 0.35
 _SETTLING_FRAMES = 10
+_ROTATION_VIEWS = 10
 
 
 @dataclass
@@ -37,6 +40,7 @@ class Survey:
     clipped: float = 0
     exposure_100us: tuple[int, int] | None = None
     colour: bool = False
+    rotation: int | None = None  # that makes a face upright, if one was in view
     views: int = 0
     lens_error_px: float | None = None
     distortion: list[float] | None = None
@@ -47,7 +51,7 @@ def calibrate_camera(
     site: Site, source: Source, corners: tuple[int, int], duration_sec: float, report: Path
 ) -> Survey:
     """Stores the result in the site. `corners` counts the chessboard's inner ones."""
-    survey, views, sample = _watch(source, corners, duration_sec)
+    survey, views, sample = _watch(source, corners, duration_sec, site.models.detector)
     stored = CameraCalibration(**site.database.fact(CAMERA_FACT) or {})
     # A dim scene uses too few bits to show the depth, and too low a depth would clip faces.
     deep = survey.bit_depth > 8 and survey.levels[1] > 128
@@ -57,6 +61,8 @@ def calibrate_camera(
         with suppress(OSError):
             survey.exposure_100us = exposure_range(source.device)
     survey.advice += _advice(survey)
+    if survey.rotation not in (None, source.camera.rotation):
+        survey.advice.append(f"Faces are not upright: set camera.rotation to {survey.rotation}.")
     site.database.set_fact(CAMERA_FACT, asdict(stored))
 
     page = Page("Camera calibration")
@@ -69,14 +75,14 @@ def calibrate_camera(
         cv2.circle(marked, (x, y), 1, (255, 160, 0), cv2.FILLED)
     both = np.hstack([marked, stored.straightened(sample).picture.rgb()])
     page.picture(
-        "As it comes, with every corner found; and as the door sees it", Image.fromarray(both)
+        "As it comes, with every corner found; and with the lens corrected", Image.fromarray(both)
     )
     page.write(report)
     return survey
 
 
 def _watch(
-    source: Source, corners: tuple[int, int], duration_sec: float
+    source: Source, corners: tuple[int, int], duration_sec: float, detector: Detector
 ) -> tuple[Survey, list[np.ndarray], Frame]:
     survey, strobe, histogram = Survey(), Strobe(), np.zeros(256)
     times, lit, stills, sample = list[float](), list[bool](), list[Frame](), None
@@ -109,6 +115,9 @@ def _watch(
     survey.levels = int(np.searchsorted(shares, 0.01)), int(np.searchsorted(shares, 0.99))
     survey.clipped = round(float(1 - shares[250]), 3)
     survey.colour = shows_colour(sample.picture)
+    survey.rotation = agreed_rotation(
+        detector, (x.picture for x in spread(stills, _ROTATION_VIEWS))
+    )
     return survey, spread(views, _MAX_VIEWS), sample
 
 
@@ -152,6 +161,6 @@ def _advice(survey: Survey) -> list[str]:
         'The camera strobes by itself: keep illuminator.mode at "external".': survey.lit_every > 1,
         "It has an exposure control: set camera.control_exposure.": bool(survey.exposure_100us),
         "It sees colour, and so screens: see docs/security.md.": survey.colour,
-        "If a phone's screen shows in it, set camera.sees_visible.": not survey.colour,
+        "It may be blind to screens: run `nightgate calibrate screens`.": not survey.colour,
     }
     return [advice for advice, applies in checks.items() if applies]

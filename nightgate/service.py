@@ -40,7 +40,7 @@ def install(
     for path in install_services(site, units, options):
         fields = {"unit": path.name, "file": path, "status": "running"}
         report(as_json, fields, f"{path.name} is running, and starts at boot.")
-    note("To read the logs, run: journalctl --user -u 'nightgate*'")
+    note("For the logs, and a new site's set-up link, run: journalctl --user -u 'nightgate*'")
 
 
 @app.command()

@@ -84,6 +84,9 @@ class Pipeline:
 
     def close(self) -> None:
         self._pipeline.set_state(self._gst.State.NULL)
+        # The sink keeps its last sample, and that keeps a V4L2 device open. An unplugged camera
+        # would then come back under another number.
+        self._pipeline = self._sink = None
 
     def _time_of(self, sample: Any) -> float:
         gst, stamp_ns = self._gst, sample.get_buffer().pts

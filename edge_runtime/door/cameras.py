@@ -23,7 +23,7 @@ def sources_of(
     if not texts:
         return [parse_source(camera.address, camera) for camera in store.config.camera.each()]
     listed = [texts] if isinstance(texts, str | os.PathLike) else texts
-    addresses = map(os.fspath, listed)
+    addresses = [os.fspath(text) for text in listed]
     return [parse_source(text, store.config.camera.for_source(text)) for text in addresses]
 
 

@@ -125,7 +125,10 @@ def _restart(site: Path, files: dict[Path, bytes], unit: str) -> None:
         write_atomically(path, content, mode=0o600)
     systemctl("daemon-reload")
     systemctl("enable", unit)
-    systemctl("restart", unit)  # this returns once the unit has reported that it is ready
+    try:
+        systemctl("restart", unit)  # this returns once the unit has reported that it is ready
+    except NightgateError as error:
+        raise NightgateError(f"{unit} did not start. See: journalctl --user -u {unit}.") from error
     if unit == DOOR:
         failure = f"The door got no frames. See: journalctl --user -u {DOOR}."
         _wait_for(lambda: ask(site, "health")["frames"], failure)

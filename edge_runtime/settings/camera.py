@@ -85,7 +85,7 @@ class CameraConfig(Section):
     sees_visible: bool = Field(
         title="Sees visible light",
         default=False,
-        description="Whether even its grey frames see visible light, and so screens.",
+        description="True overrules a passed screen test. False says nothing.",
     )
     control_exposure: bool = Field(
         title="Expose for the face",

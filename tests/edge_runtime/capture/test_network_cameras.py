@@ -1,8 +1,6 @@
 """MJPEG over HTTP, and pinned certificates, against real servers on loopback."""
 
-import datetime
 import io
-import ipaddress
 import ssl
 import threading
 from contextlib import closing, contextmanager
@@ -10,9 +8,6 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from PIL import Image
 
 from edge_runtime import NightgateError
@@ -25,6 +20,7 @@ from edge_runtime.settings.camera import CameraConfig
 from scripts.mjpeg import MjpegCamera
 from scripts.processes import eventually
 from scripts.rtsp import rtsp_server
+from tests.support.certificates import self_signed
 
 ORANGE = np.full((48, 66, 3), (200, 120, 50), np.uint8)
 
@@ -39,20 +35,6 @@ def failure(url, **settings):
     with pytest.raises(NightgateError) as raised, stream(url, **settings) as frames:
         next(frames)
     return str(raised.value)
-
-
-def self_signed(path, last_year=2001, host="192.0.2.1"):
-    """By default as cameras make them: expired, and for another address. Gives the fingerprint."""
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "camera")])
-    dates = datetime.datetime(2000, 1, 1), datetime.datetime(last_year, 1, 1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *dates)
-    names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(host))])
-    made = builder.add_extension(names, critical=False).sign(key, hashes.SHA256())
-    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
-    path.write_bytes(made.public_bytes(pem) + private)
-    return made.fingerprint(hashes.SHA256()).hex(":").upper()
 
 
 def jpeg(level, **options):

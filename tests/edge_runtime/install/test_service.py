@@ -1,0 +1,71 @@
+"""What is written, and what is undone, with systemd stood in for. tests/board has the real one."""
+
+import pytest
+from typer.testing import CliRunner
+
+from edge_runtime import NightgateError
+from edge_runtime.install import service, units
+from edge_runtime.install.units import CONSOLE, DOOR, unit_path
+from nightgate.service import app
+
+
+class PretendSystemd:
+    def __init__(self):
+        self.running, self.failing = set(), None
+
+    def run(self, *command):
+        if "restart" in command and command[-1] == self.failing:
+            raise NightgateError("The job failed.")
+        if "restart" in command:
+            self.running.add(command[-1])
+        if "--now" in command:
+            self.running.discard(command[-1])
+        return "done"
+
+
+@pytest.fixture
+def systemd(monkeypatch, site):
+    monkeypatch.setattr(units, "_run", (pretend := PretendSystemd()).run)
+    monkeypatch.setattr(service, "ask", lambda *_: {"frames": 1} if pretend.running else {})
+    yield pretend
+    service.remove_services()
+
+
+def test_install_and_remove(systemd, site):
+    # In this process, where systemd is stood in for.
+    ran = CliRunner().invoke(app, ["install", "--port", "9000", "--site", str(site.folder)])
+    assert (ran.exit_code, systemd.running) == (0, {DOOR, CONSOLE})
+    assert '"--port" "9000"' in unit_path(CONSOLE).read_text()
+    assert CliRunner().invoke(app, ["remove"]).exit_code == 0
+    assert not (systemd.running or unit_path(DOOR).exists() or unit_path(CONSOLE).exists())
+
+
+def test_a_unit_that_does_not_start_leaves_nothing_behind(systemd, site):
+    systemd.failing = CONSOLE
+    with pytest.raises(NightgateError, match="journalctl"):
+        service.install_services(site.folder)
+    assert not (systemd.running or unit_path(DOOR).exists() or unit_path(CONSOLE).exists())
+
+
+def test_a_failed_change_puts_the_earlier_unit_back(systemd, site):
+    service.install_services(site.folder)
+    before, systemd.failing = unit_path(CONSOLE).read_text(), CONSOLE
+    with pytest.raises(NightgateError):
+        service.install_services(site.folder, console_options=["--port", "1"])
+    assert unit_path(CONSOLE).read_text() == before
+
+
+def test_another_sites_door_is_neither_replaced_nor_removed(systemd, site, new_site):
+    service.install_services(site.folder, [DOOR])
+    other = new_site("other").folder
+    with pytest.raises(NightgateError, match="another site"):
+        service.install_services(other)
+    assert service.remove_services(other) == []
+    assert systemd.running == {DOOR}
+
+
+def test_a_machine_without_systemd_is_told_so(site, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(NightgateError, match="lacks systemd"):
+        service.install_services(site.folder)
+    assert not unit_path(DOOR).exists()
