@@ -257,7 +257,7 @@ class Additions:
         """Whom else a door could take this face for. Raises unless each is known to differ."""
         index = self._matcher.index
         known = self._look_alikes.union(self._person.look_alikes if self._person else ())
-        rows = np.flatnonzero(scores >= self._matcher.thresholds(colour))
+        rows = np.flatnonzero(scores >= self._matcher.thresholds(colour)).tolist()
         for row in sorted(rows, key=lambda row: -scores[row]):
             other = index.owner(row)
             if scores[row] >= _SAME_PHOTO:

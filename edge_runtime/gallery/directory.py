@@ -39,9 +39,6 @@ class Directory:
             entries = [entry for entry in entries if word in entry[1]]
         return [entry[2] for entry in entries]
 
-    def sorted(self, containing: str = "") -> list[Person]:
-        return self.search(containing)
-
     def groups(self) -> dict[str, int]:
         """In name order, with the number of people in each."""
         counts: Counter[str] = Counter()

@@ -90,7 +90,9 @@ def _events(store: SiteStore, person_id: str) -> list[dict[str, Any]]:
             "why": _REASONS.get(event.reason, event.reason),
             "details": event.details,
         }
-        for event in event_search.every(store.database, event_search.Filter(person_id=person_id))
+        for event in event_search.every(
+            store.database, event_search.Filter(person_ids=(person_id,))
+        )
     ]
 
 

@@ -51,6 +51,10 @@ class Profile(BaseModel):
 
     def valid_at(self, local: datetime) -> bool:
         """Whether the door's local time lies within their dates."""
+        first, last = self.valid_from, self.valid_until
+        if not isinstance(first, datetime) and not isinstance(last, datetime):
+            today = local.date()  # much the quicker, which a list of 100,000 people needs
+            return (first or today) <= today <= (last or today)
         if local.fold and self.ends.date() == local.date():
             # The clocks went back: an end that has passed once does not come round again.
             first_end = self.ends.replace(tzinfo=local.tzinfo)

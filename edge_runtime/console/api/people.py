@@ -83,7 +83,7 @@ class Group:
 def _shown(person: Person, caller: Caller, why_not: Reason | None) -> ShownPerson:
     """A card's number is enough to copy the card, so only administrators get it."""
     hidden = {} if caller.admin else {"facility_code": None, "card_number": None}
-    fields = vars(person) | {"profile": person.profile.model_copy(update=hidden)}
+    fields: dict[str, Any] = vars(person) | {"profile": person.profile.model_copy(update=hidden)}
     return ShownPerson(**fields, can_enter=why_not is None, why_not=why_not)
 
 
