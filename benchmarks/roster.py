@@ -94,8 +94,7 @@ if __name__ == "__main__":
     with staffed_site(largest // 10) as small:
         small_sec = time_renames(small, largest // 10)
     with staffed_site(largest) as large:
-        print(
-            f"Ten times the people took {time_renames(large, largest) / small_sec:.1f} times as long"
-        )
+        ratio = time_renames(large, largest) / small_sec
+        print(f"Ten times the people took {ratio:.1f} times as long")
         time_start(large.folder)
         time_searches(large)
