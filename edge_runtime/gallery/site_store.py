@@ -17,7 +17,7 @@ from edge_runtime.gallery.people import People
 from edge_runtime.settings.file import key_files_named, read_config
 from edge_runtime.settings.schema import Config
 from edge_runtime.settings.storage import StorageConfig
-from edge_runtime.store import lease
+from edge_runtime.store import lockdown
 from edge_runtime.store.accounts import Accounts
 from edge_runtime.store.checkpoint import Checkpoint
 from edge_runtime.store.clock import Clock
@@ -101,7 +101,7 @@ class SiteStore:
 
     @property
     def lockdown(self) -> bool:
-        return lease.locked_down(self.database)
+        return lockdown.is_on(self.database)
 
     @cached_property
     def clock(self) -> Clock:

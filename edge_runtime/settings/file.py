@@ -12,7 +12,6 @@ from pydantic import ValidationError
 
 from edge_runtime.base.errors import NightgateError, explain
 from edge_runtime.base.files import locked_folder, write_private
-from edge_runtime.settings.policy import Schedules
 from edge_runtime.settings.schema import FORMAT, Config
 from edge_runtime.settings.section import Section
 
@@ -48,10 +47,6 @@ def change_settings(path: Path, changes: Mapping[str, Mapping[str, Any]]) -> Con
         config = _parse(text, path)
         write_private(path, text.encode())
     return config
-
-
-def write_policy(path: Path, time_zone: str, schedules: Schedules) -> None:
-    change_settings(path, {"policy": {"time_zone": time_zone, "schedules": schedules}})
 
 
 def render_config(config: Config) -> str:
