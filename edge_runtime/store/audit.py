@@ -1,22 +1,11 @@
 """Who changed what, and when. `gallery/audit_log.py` searches it."""
 
 import json
-import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from edge_runtime.store.database import Database
-
-
-@dataclass(frozen=True)
-class Action:
-    time: float
-    author: str
-    kind: str
-    person_id: str | None
-    subject: str | None  # a door or a user; people appear by id alone
 
 
 def record(
@@ -45,14 +34,3 @@ def record(
         "VALUES (?, ?, ?, ?, ?, ?)",
         (time.time(), author, kind, subject, person_id, text),
     )
-
-
-def actions(database: Database, limit: int, before: float = math.inf) -> list[Action]:
-    """Newest first."""
-    rows = database.execute(
-        "SELECT time, author, kind, person, NULL FROM changes WHERE time < ? UNION ALL "
-        "SELECT time, author, kind, person, subject FROM actions WHERE time < ? "
-        "ORDER BY time DESC LIMIT ?",
-        (before, before, limit),
-    )
-    return [Action(*row) for row in rows]

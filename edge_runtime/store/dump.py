@@ -12,7 +12,8 @@ from edge_runtime.store.connection import explained
 from edge_runtime.store.database import Database
 
 _BATCH_ROWS = 200
-_LEFT_OUT = ("snapshots",)  # they are kept for a stated time, which a backup would outlast
+# Snapshots are kept for a stated time, which a backup would outlast. The blocks are a cache.
+_LEFT_OUT = ("snapshots", "template_blocks")
 
 
 def write_dump(database: Database, file: IO[bytes]) -> None:

@@ -34,6 +34,7 @@ _UNSEALED_TABLES = (
     "people",
     "photos",
     "templates",
+    "template_blocks",
     "snapshots",
 )
 _UNSEALED_COLUMNS = ("sealed_jpeg",)

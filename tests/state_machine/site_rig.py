@@ -18,6 +18,7 @@ from edge_runtime.access.rules import Rules
 from edge_runtime.fleet.hub import Hub
 from edge_runtime.fleet.member import Member
 from edge_runtime.gallery.site_store import SiteStore
+from edge_runtime.store import connection
 
 
 def face_of(name):
@@ -114,6 +115,10 @@ class Rig(ExitStack):
             )
         self.enter_context(mock.patch("edge_runtime.fleet.broker.BrokerCredentials.tls"))
         self.enter_context(mock.patch("edge_runtime.install.sealed_file._SCRYPT_COST", 2))
+        # No power is cut here, and waiting for the disk would take most of the time.
+        self.enter_context(mock.patch("os.fsync"))
+        unsynced = (*connection._SETTINGS, "synchronous=OFF")
+        self.enter_context(mock.patch.object(connection, "_SETTINGS", unsynced))
         self.hub = RunningSite(folder / "hub", models, is_hub=True)
         self.callback(self.hub.stop)
         self.hall = RunningSite(folder / "hall", models, is_hub=False)

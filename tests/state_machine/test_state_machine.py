@@ -216,11 +216,13 @@ class Administration(RuleBasedStateMachine):
     def go_back(self, number, how):
         file, data = self.backups[number % len(self.backups)]
         hub = self.rig.hub
+        checkpoint = hub.site.database.seals.checkpoint
         hub.stop()
         if how == "copy the file back":
             copy_database(file.with_suffix(".db"), hub.folder / "site.db")
         else:
             shutil.rmtree(hub.folder)
+            checkpoint.path.unlink(missing_ok=True)  # as on a new machine
             if how == "restore" or not self.killed_restore_left_a_site(file):
                 restore(file, hub.folder, WORDS)
         hub.start()

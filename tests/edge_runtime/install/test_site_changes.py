@@ -88,7 +88,7 @@ def test_a_running_door_that_fails_on_the_new_bundle_goes_back(
     old, detect, stop = enrolled.models.detector, Detector.detect, threading.Event()
 
     def failing_when_live(detector, picture, thorough=False):
-        if threading.current_thread() is camera and live.deciders.bundle != first:
+        if threading.current_thread() is camera and live.site.current.bundle != first:
             raise NightgateError("GPU error: out of memory.")
         return detect(old, picture, thorough)
 
@@ -98,13 +98,16 @@ def test_a_running_door_that_fails_on_the_new_bundle_goes_back(
 
     monkeypatch.setattr(Detector, "detect", failing_when_live)
     with live_door(enrolled) as live:
-        first, camera = live.deciders.bundle, threading.Thread(target=feed, args=(live, frames()))
+        first, camera = (
+            live.site.current.bundle,
+            threading.Thread(target=feed, args=(live, frames())),
+        )
         camera.start()
         try:
             eventually(lambda: live.health()["frames"])
             with pytest.raises(NightgateError, match="out of memory"):
                 activate(enrolled.folder, variant(bundle, tmp_path / "new"))
-            eventually(lambda: live.deciders.bundle == first)
+            eventually(lambda: live.site.current.bundle == first)
         finally:
             stop.set()
             camera.join()
