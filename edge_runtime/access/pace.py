@@ -15,6 +15,9 @@ _FAILURES = (
     Reason.UNCONFIRMED,
     Reason.NOT_LIVE,
     Reason.NO_LIGHT_RESPONSE,
+    Reason.CHALLENGE_FAILED,
+    Reason.SCREEN_SUSPECTED,
+    Reason.WRONG_PIN,
 )
 
 

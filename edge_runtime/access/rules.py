@@ -46,15 +46,6 @@ class Rules:
             self._pace.limits = config.policy
         return self._pace
 
-    def missing_proof(self, colour: bool, driven: bool, answered: bool) -> Reason | None:
-        """What a live-looking face still needs. `driven` is whether we drive an illuminator."""
-        config = self.config
-        if answered or (config.osdp.device and config.osdp.second_factor):
-            return None
-        if (colour or config.camera.sees_visible) and config.access.guard_against_screens:
-            return Reason.NEEDS_SECOND_FACTOR
-        return Reason.NO_LIGHT_RESPONSE if driven and not colour else None
-
     def refusal(self, matched: Person, time_sec: float) -> Reason | None:
         """Call it in the event's transaction, so that no revocation can come between the two.
 

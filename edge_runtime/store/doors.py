@@ -119,8 +119,12 @@ class Doors:
                 stamp = door.settings.hours_set.next(self._author)
                 self._change(door, schedules=given.schedules, hours_set=stamp)
             self.hours.choose(chosen, self._author)
-            zone = given.time_zone or door.hours.time_zone
-            self._audit("hours_set", f"{door.name}: {describe(given.schedules)} {zone}".strip())
+            before = {"hours": door.settings.hours, "time_zone": door.hours.time_zone}
+            after = {
+                "hours": describe(given.schedules),
+                "time_zone": given.time_zone or door.hours.time_zone,
+            }
+            self._audit("hours_set", door.name, before, after)
         self.hours.tidy_file(*chosen)
 
     def calendar(self) -> Calendar:
@@ -137,11 +141,13 @@ class Doors:
             "closed_days": sorted(set(given.closed_days)),
         }
         with self._database.transaction():
-            if based_on and based_on != (present := self.calendar()).revision:
+            present = self.calendar()
+            if based_on and based_on != present.revision:
                 stamps = map(self.hours.stored().stamp, chosen)
                 raise StaleForm("The closed days", stamps, self.hours.in_force(), present.text)
             self.hours.choose(chosen, self._author)
-            self._audit("calendar_set", Calendar.of(given, time.time()).text)
+            before = {key: list(getattr(present, key)) for key in chosen}
+            self._audit("calendar_set", "all doors", before, chosen)
         self.hours.tidy_file(*chosen)
 
     def set_lockdown(self, on: bool, name_or_id: str | None = None) -> None:
@@ -177,5 +183,5 @@ class Doors:
     def _change(self, door: DoorEntry, **changes: Any) -> None:
         door_table.set_settings(self._database, door.id, door.settings.model_copy(update=changes))
 
-    def _audit(self, kind: str, subject: str) -> None:
-        audit.record(self._database, self._author, kind, subject)
+    def _audit(self, kind: str, subject: str, *before_and_after: dict[str, Any]) -> None:
+        audit.record(self._database, self._author, kind, subject, *before_and_after)

@@ -115,7 +115,12 @@ class HoursStore:
             change_settings(self._file, {"policy": dict.fromkeys(stated)})
         except (NightgateError, OSError) as error:
             log.warning("The old %s could not be taken out of %s: %s", stated[0], CONFIG, error)
-        self.stored()
+            return
+        # Or the next reading would take this for an edit of the owner's.
+        with self._database.transaction():
+            if stored := self._read():
+                kept = {key: x for key, x in stored.from_file.items() if key not in stated}
+                self._write(stored.model_copy(update={"from_file": kept}))
 
     def follow_file(self, author: str) -> None:
         """Gives site.toml back every setting that it states."""
@@ -187,9 +192,9 @@ class HoursStore:
         after = self._following(before, config)
         self._write(after)
         if before and before.stamps != after.stamps:
-            hours = self.in_force(after)
-            subject = f"{after.door_name}: {describe(hours.schedules)} {hours.time_zone}"
-            audit.record(self._database, CONFIG, "hours_set", subject.strip())
+            old = _in_words(self.in_force(before))
+            new = _in_words(self.in_force(after))
+            audit.record(self._database, CONFIG, "hours_set", after.door_name, old, new)
         return after
 
     def _following(self, stored: StoredHours | None, config: Config) -> StoredHours:
@@ -261,6 +266,10 @@ def _hours_of(values: Values) -> Hours:
     if "schedules" in fields:
         fields["schedules"] = {name: tuple(texts) for name, texts in fields["schedules"].items()}
     return Hours.model_construct(**fields)
+
+
+def _in_words(hours: Hours) -> Values:
+    return hours.model_dump(include=set(CALENDAR_KEYS)) | {"hours": describe(hours.schedules)}
 
 
 def _in_any_zone(schedules: Values) -> Values:

@@ -1,10 +1,9 @@
 """Whether a door may trust what it holds. Read before every grant."""
 
 import time
-from functools import cache
-from pathlib import Path
 
 from edge_runtime.store import hold
+from edge_runtime.store.clock import boot_id
 from edge_runtime.store.database import Database
 from edge_runtime.store.door_settings import HubPolicy
 from edge_runtime.store.door_table import any_awaited
@@ -18,26 +17,16 @@ def uptime_sec() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
-@cache
-def _boot() -> str:
-    return Path("/proc/sys/kernel/random/boot_id").read_text()
-
-
 def hub_policy(database: Database) -> HubPolicy | None:
     """What this door's hub last told it."""
     stored = database.fact(POLICY_FACT)
     return HubPolicy.model_validate(stored) if stored else None
 
 
-def locked_down(database: Database) -> bool:
-    policy = hub_policy(database)
-    return bool(database.fact("lockdown") or (policy and policy.settings.lockdown))
-
-
 def renew(database: Database, asked_sec: float) -> None:
     """Notes that this door held all that the hub did, at that uptime."""
     when = time.time() - (uptime_sec() - asked_sec)
-    database.set_fact(CONFIRMED_FACT, {"boot": _boot(), "uptime": asked_sec, "time": when})
+    database.set_fact(CONFIRMED_FACT, {"boot": boot_id(), "uptime": asked_sec, "time": when})
 
 
 def end(database: Database) -> None:
@@ -54,7 +43,7 @@ def up_to_date(database: Database, now: float | None) -> bool:
     renewed = database.fact(CONFIRMED_FACT)
     if not policy or not renewed:
         return False
-    if renewed["boot"] == _boot():
+    if renewed["boot"] == boot_id():
         age_sec = uptime_sec() - renewed["uptime"]
     elif now is None:
         return False

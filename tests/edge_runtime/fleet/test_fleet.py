@@ -108,7 +108,7 @@ def test_a_door_decides_offline_only_up_to_the_set_age(fleet, monkeypatch):
     for hours, expected in ((23.9, None), (24.1, "out_of_date")):
         monkeypatch.setattr(lease, "uptime_sec", lambda h=hours: uptime + 3600 * h)
         assert refusal(door) == expected
-    monkeypatch.setattr(lease, "_boot", lambda: "after a restart")
+    monkeypatch.setattr(lease, "boot_id", lambda: "after a restart")
     clocks = (now + 60, now + 25 * 3600, now - 3600, None)
     assert [lease.up_to_date(door.database, x) for x in clocks] == [True, False, False, False]
 
