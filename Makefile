@@ -28,7 +28,7 @@ soak: dev
 # The CPU figures of docs/performance.md. RUN names a run whose student is timed too.
 bench: dev
 	$(BIN)/python -m benchmarks.speed $(RUN)
-	for each in door gallery evaluation console fleet; do $(BIN)/python -m benchmarks.$$each || exit; done
+	for each in visits door gallery evaluation console fleet; do $(BIN)/python -m benchmarks.$$each || exit; done
 
 # The ten-fold protocol of CASIA NIR-VIS 2.0, on a GPU: make casia DATA=/path/to/NIR-VIS-2.0
 casia: dev
@@ -43,7 +43,8 @@ test-gpu: dev
 
 # A real kernel and systemd under QEMU, with a virtual camera and keypad.
 test-board: dev
-	$(BIN)/python -m scripts.virtual_board
+	scripts/system_packages.sh board
+	$(BIN)/pytest tests/board/test_devices.py tests/board/test_systemd.py
 
 # The door's side on aarch64 and Python 3.10, under qemu-user.
 test-arm: setup
