@@ -40,12 +40,6 @@ def promote(store: SiteStore) -> Path:
     return active
 
 
-def roll_back(store: SiteStore) -> Path:
-    active = activate(store.folder, None)
-    audit.record(store.database, store.author, "bundle_rolled_back", active.name)
-    return active
-
-
 def _candidate(store: SiteStore) -> Path:
     folder = trial.candidate_folder(store.folder)
     if folder is None:

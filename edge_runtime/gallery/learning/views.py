@@ -104,6 +104,15 @@ class DoorViews:
         rows = self._database.execute("SELECT DISTINCT person FROM door_views ORDER BY person")
         return [person_id for (person_id,) in rows]
 
+    def recently_seen(self, limit: int) -> list[tuple[str, float]]:
+        """People's ids, each with the time of their newest view, newest first."""
+        newest: dict[str, float] = {}
+        query = "SELECT person, time FROM door_views ORDER BY time DESC LIMIT ?"
+        rows = self._database.execute(query, (limit * (MAX_NIGHT_VIEWS + MAX_DAY_VIEWS),))
+        for person_id, time in rows:
+            newest.setdefault(person_id, time)
+        return list(newest.items())[:limit]
+
     def keep(self, offered: OfferedView) -> View | None:
         """None unless the person, as stored now, has agreed. It joins no template."""
         if len(offered.vector) % 4:

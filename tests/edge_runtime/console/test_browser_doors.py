@@ -7,7 +7,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scripts.relay import Relay
 
 from edge_runtime import Site
 from edge_runtime.base.samples import COLLINS
@@ -17,6 +16,7 @@ from edge_runtime.settings.file import change_settings
 from scripts.mjpeg import MjpegCamera
 from scripts.mosquitto import Mosquitto, free_port
 from scripts.processes import DoorProcess, console_process, eventually
+from scripts.relay import Relay
 from tests.support.browser import expect, press, toast, visit
 from tests.support.console import add_staff, console_thread, looping
 

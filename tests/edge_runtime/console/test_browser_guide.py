@@ -7,7 +7,6 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
-from scripts.relay import Relay
 
 from calibration.simulator import FPS, head_clip
 from edge_runtime import Site
@@ -18,6 +17,7 @@ from edge_runtime.fleet.authority import Authority
 from edge_runtime.settings.file import read_config
 from scripts.mjpeg import MjpegCamera
 from scripts.processes import COMMAND, eventually
+from scripts.relay import Relay
 from tests.support.browser import checked_page, expect, press, toast
 from tests.support.console import PASSWORD, client, looping
 from tests.support.doors import SMALL

@@ -3,7 +3,8 @@ from dataclasses import replace
 from edge_runtime.base.samples import COLLINS
 from edge_runtime.gallery.learning import trial
 from edge_runtime.gallery.learning.trained_on import read_manifest
-from edge_runtime.install.trial import promote, roll_back, start_trial
+from edge_runtime.install.activate import activate
+from edge_runtime.install.trial import promote, start_trial
 from tests.support.cli import nightgate
 
 
@@ -34,7 +35,7 @@ def test_a_candidate_scores_beside_the_door_and_one_step_promotes_it(
     assert active_floor() == 0.999
     enters(person, site.models.embed(*seen, colour=False))
     assert trial.summary(site.database).attempts == 0
-    roll_back(site.store)
+    activate(site.folder, None)
     assert active_floor() == 0.46
     ran = nightgate("trial", "promote", "--site", site.folder)
     assert ran.status == 1 and "No trial is under way" in ran.err
