@@ -47,7 +47,7 @@ def record(
     site: Site, name: str, out: Path, source: str | None, duration_sec: float
 ) -> Iterator[Path]:
     """Each file as it is written. An enrolled person's colour photos go in too."""
-    person = site.index.directory.named(name)
+    person = site.people.find(name) if site.people.named(name) else None
     name = person.name if person else tidy_name(name)
     if "/" in name or name.startswith("."):
         raise NightgateError(

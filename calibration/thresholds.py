@@ -105,8 +105,7 @@ def fit_to_frames(site: Site, folder: Path) -> list[Fit]:
     owners = np.array([index.owner_id(row) for row in range(len(index))])
     found: dict[str, dict[str, list[tuple[np.ndarray, np.ndarray]]]] = {}  # by spectra, then person
     for name, samples in progress(list(read_people(folder, nir=True).items()), "Scoring"):
-        enrolled = index.directory.named(name)
-        own = owners == (enrolled.id if enrolled else "")
+        own = np.isin(owners, [person.id for person in site.people.named(name)])
         for sample in (
             s
             for nir in (0, 1)

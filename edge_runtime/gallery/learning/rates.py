@@ -42,7 +42,8 @@ class TemplateGroup:
 def false_positive_rate(groups: list[TemplateGroup], tries: float) -> Rate:
     """The share of strangers' attempts that would be identified as someone.
 
-    An attempt's looks are nearly one trial. The upper end takes them at their worst, as `tries`.
+    The estimate takes an attempt as one look. Its many looks could give a stranger up to `tries`
+    chances, and the need for several to agree takes chances away, so the interval allows for both.
     """
 
     def chance(doubts: int, looks: float) -> float:
@@ -53,7 +54,7 @@ def false_positive_rate(groups: list[TemplateGroup], tries: float) -> Rate:
         )
         return -math.expm1(-looks * expected)
 
-    return Rate(estimate=chance(0, 1), low=chance(1, 1), high=chance(-1, tries))
+    return Rate(estimate=chance(0, 1), low=chance(1, 1 / tries), high=chance(-1, tries))
 
 
 def most_templates(fit: StrangerFit, fpir: float, tries: float) -> int | None:

@@ -56,7 +56,8 @@ class Stage:
         def read():
             showing, words = page.evaluate("[document.body.dataset.showing, words.textContent]")
             seen[showing] = words
-            self.shown = PROMPTS.get(showing)
+            if showing != "down":  # as it may say for a moment, on a busy machine
+                self.shown = PROMPTS.get(showing)
             return showing in until
 
         eventually(read, 180)
@@ -100,6 +101,7 @@ def test_a_challenge_is_followed_from_the_page_and_the_name_comes_last(
         expect(page.locator("#preview")).to_be_visible()
         page.screenshot(path="/tmp/screen1.png")
         seen = first | stage.follow(page, until=("grant", "deny"))
+    assert [each.reason for each in stage.decisions] == ["matched"]
     assert seen.pop("grant") == f"Welcome, {MARKUP} $&"
     assert not any(MARKUP in words for words in seen.values())
     assert "#" not in page.url
