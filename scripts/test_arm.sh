@@ -26,7 +26,7 @@ fi
 
 # The tests that need neither GStreamer nor a second process. An Orin's cores are Armv8.2, as
 # the Cortex-A76 is.
-[ $# -gt 0 ] || set -- tests/edge_runtime/access/test_{attempt,policy}.py \
+[ $# -gt 0 ] || set -- tests/edge_runtime/access/test_{attempt,policy,rules,cards}.py \
     tests/edge_runtime/gallery/test_match.py tests/board/test_arm.py
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu PYTHONPATH=$arm/packages OPENBLAS_NUM_THREADS=1
 exec qemu-aarch64 -cpu cortex-a76 -E "LD_LIBRARY_PATH=$arm/python/lib" \
