@@ -14,7 +14,7 @@ from nightgate.output import HERE, JsonOption, SiteOption, note, report
 if TYPE_CHECKING:
     from edge_runtime import Site
     from edge_runtime.enrolment.enrol import Enrolment
-    from edge_runtime.enrolment.importer import Change
+    from edge_runtime.enrolment.outcome import Change
 
 _CAMERA_SEC = 3
 
@@ -119,7 +119,7 @@ def sync(
     from edge_runtime import Site
     from edge_runtime.base.files import write_private
     from edge_runtime.enrolment.columns import Columns
-    from edge_runtime.enrolment.importer import refusals_first, refused_csv
+    from edge_runtime.enrolment.outcome import refusals_first, refused_csv
     from edge_runtime.enrolment.planner import Options
     from edge_runtime.enrolment.sources import open_roster
 
@@ -141,15 +141,18 @@ def sync(
     counts = Counter(change.action for change in changes)
     if roster.ignored_columns:
         note(f"Ignored columns: {', '.join(roster.ignored_columns)}.")
-    if counts["held"]:
-        note(f"Held: {counts['held']}. If this roster is the newest, add --confirm.")
+    refusals = counts["fault"] + counts["held"]
     if not apply:
         note("Nothing has changed. Add --apply to make these changes.")
-    elif refusals := counts["fault"] + counts["held"]:
-        note(f"Applied for {len(changes) - refusals} of {len(changes)}. The rest are as they were.")
     else:
-        note("Applied.")
-    raise typer.Exit(int(rejected or bool(counts["fault"] or counts["held"])))
+        note(
+            f"Applied for {len(changes) - refusals} of {len(changes)}." if refusals else "Applied."
+        )
+    if counts["fault"]:
+        note(f"Refused: {counts['fault']}. The first: {changes[0].message}.")
+    if counts["held"]:
+        note(f"Held: {counts['held']}. If this roster is the newest, add --confirm.")
+    raise typer.Exit(int(rejected or refusals > 0))
 
 
 def _chosen_columns(options: list[str] | None) -> dict[str, str]:
@@ -178,16 +181,19 @@ def _warnings(warnings: list[str]) -> str:
 def _tell(results: "Iterable[Enrolment]", as_json: bool) -> bool:
     """Whether any photo was rejected, or there was none."""
     counts: Counter[str] = Counter()
-    look_alikes = False
+    hints = set()
     for result in results:
         source = f" from {result.file}" if result.file else ""
         cause = f": {result.message}" if result.message else ""
         text = f"{result.status} {result.person}{source}{cause}{_warnings(result.warnings)}"
         report(as_json, asdict(result), text)
         counts[result.status] += 1
-        look_alikes = look_alikes or bool(result.look_alike)
-    if look_alikes:
-        note("If a duplicate is someone else who looks alike, enrol them with --different-person.")
+        if result.look_alike:
+            hints.add("If a duplicate is someone who looks alike, use enroll --different-person.")
+        if result.reason == "erased":
+            hints.add("To enrol again what was erased, add --confirm.")
+    for hint in sorted(hints):
+        note(hint)
     note(f"Photos: {counts['enrolled']} enrolled, {counts['rejected']} rejected.")
     return counts["rejected"] > 0 or not counts
 

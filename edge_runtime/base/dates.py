@@ -26,6 +26,8 @@ def parse_day(text: str, order: Order | None = None) -> date:
         return next(iter(days.values()))
     meanings = " or ".join(map(str, sorted(days.values())))
     cause = f"could mean {meanings}" if days else "is not a date with a four-digit year"
+    if re.fullmatch(r"[3-7]\d{4}(\.\d+)?", text.strip()):
+        cause = "is not a date, but a spreadsheet's count of days"
     raise ValueError(f"{text!r} {cause}; write it as YYYY-MM-DD")
 
 

@@ -5,6 +5,7 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +38,7 @@ class Row:
 
 def heading_key(heading: str) -> str:
     """In lower case, without spaces or punctuation."""
-    return _NOT_ALPHANUMERIC.sub("", heading).casefold()
+    return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFKC", heading)).casefold()
 
 
 def read_bounded(path: Path) -> bytes:

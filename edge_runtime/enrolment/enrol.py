@@ -199,7 +199,7 @@ class Enroller:
         if new or any(getattr(person.profile, key) != getattr(limits, key) for key in given):
             raise Refused(
                 Reason.NAME_TAKEN,
-                "change that person, or give a namesake another name or another employee id",
+                "change that person, or give a namesake another name, or both an employee id",
             )
         return person
 
@@ -241,7 +241,7 @@ class Additions:
         scores[own_rows] = -np.inf
         look_alikes = self._resembled(scores, portrait.template.colour, best_own)
         if own and not vouched and not self._matcher.verifies(best_own):
-            raise Refused(Reason.MISMATCH, "give a namesake another name or an employee id")
+            raise Refused(Reason.MISMATCH, "give a namesake another name, or both an employee id")
         self._look_alikes |= look_alikes
         self._portraits.append(portrait)
 

@@ -1,12 +1,11 @@
 """Carries out a roster's plan, or rehearses it. The command line, console and API all use this."""
 
-import hashlib
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,14 +20,14 @@ from edge_runtime.enrolment.enrol import (
     Enrolment,
     Portrait,
     Warn,
-    entry_warnings,
-    rejection,
 )
+from edge_runtime.enrolment.outcome import Outcome, outcome_of
 from edge_runtime.enrolment.photo_files import PhotoFile
-from edge_runtime.enrolment.planner import Action, Options, Plan, Planner, Step
+from edge_runtime.enrolment.planner import Options, Plan, Planner
 from edge_runtime.enrolment.portrait import ENOUGH_PX, Refused
 from edge_runtime.enrolment.roster import Roster
 from edge_runtime.enrolment.sources import open_roster
+from edge_runtime.enrolment.step import Step
 from edge_runtime.faces.photos import UnreadableImage, read_ahead
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person
@@ -39,28 +38,6 @@ from edge_runtime.gallery.pins import hash_pin
 # lockdown that arrives during one batch always gets in during the pause after it.
 _BATCH_SEC, _PAUSE_SEC = 0.04, 0.028
 _PASSED_ON = {"employee_id": None, "facility_code": None, "card_number": None}
-
-
-@dataclass(frozen=True)
-class Change:
-    """What is done for one person, as it is shown."""
-
-    action: Action
-    person: str
-    person_id: str | None = None
-    fields: dict[str, Any] = field(default_factory=dict)  # of the profile, where they differ
-    photos: list[str] = field(default_factory=list)  # to be enrolled, as the roster spells them
-    message: str | None = None
-    lines: list[int] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)  # why they could not enter afterwards
-    needs_photo: bool = False  # whether it was refused only because its photo was not sent
-
-
-@dataclass(frozen=True)
-class Outcome:
-    change: Change
-    enrolments: list[Enrolment]  # one for each photo that is listed and at hand
-    unsent_photos: list[str]  # as the roster spells them
 
 
 class Importer:
@@ -96,13 +73,17 @@ class Importer:
     def preview(self, plan: Plan) -> list[Outcome]:
         """Judges the photos too. What it refuses, `apply` no longer tries."""
         reads = _reads(plan.steps)
-        return [
-            self._enrol(step, plan, reads, write=False) if _at_hand(step) else self._outcome(step)
-            for step in plan.steps
-        ]
+        outcomes = []
+        for step in plan.steps:
+            if _at_hand(step):
+                outcomes.append(self._enrol(step, plan, reads, write=False))
+            else:
+                outcomes.append(outcome_of(step, self._warn))
+        return outcomes
 
     def apply(self, plan: Plan) -> Iterator[Outcome]:
         """Leavers come first. The write lock is never held for long, nor while a result is out."""
+        self._people.require_editable()
         waiting = deque(sorted(plan.steps, key=lambda step: not step.is_leaver))
         reads = _reads(list(waiting))
         while waiting:
@@ -113,7 +94,7 @@ class Importer:
             elif _writes(waiting[0]):
                 yield self._write_alone(waiting.popleft())
             else:
-                yield self._outcome(waiting.popleft())
+                yield outcome_of(waiting.popleft(), self._warn)
         if sum(bool(_at_hand(step)) for step in plan.steps) >= BLOCK_CHANGES:
             self._enroller().prepare_start()
 
@@ -137,7 +118,7 @@ class Importer:
             waiting.extendleft(step for step, _ in reversed(done))  # they were rolled back with it
             return []
         resume = time.monotonic() + _PAUSE_SEC
-        outcomes = [self._outcome(step, person_id) for step, person_id in done]
+        outcomes = [outcome_of(step, self._warn, person_id) for step, person_id in done]
         if out_of_time:
             time.sleep(max(0, resume - time.monotonic()))
         return outcomes
@@ -151,8 +132,8 @@ class Importer:
             raise
         except NightgateError as error:
             step.refuse(str(error))
-            return self._outcome(step)
-        return self._outcome(step, person_id)
+            return outcome_of(step, self._warn)
+        return outcome_of(step, self._warn, person_id)
 
     def _enrol(
         self, step: Step, plan: Plan, reads: Iterator[Future[Picture]], write: bool
@@ -185,7 +166,7 @@ class Importer:
             person_id = None
             step.refuse(str(error))
         notes = {path: portrait.note for path, portrait in portraits.items()}
-        return self._outcome(step, person_id, refusals, notes)
+        return outcome_of(step, self._warn, person_id, refusals, notes)
 
     def _examine(self, photo: PhotoFile, read: Future[Picture], plan: Plan) -> Portrait:
         assert photo.open
@@ -245,76 +226,6 @@ class Importer:
         before, after = (x.profile.model_copy(update=_PASSED_ON) for x in (planned, now))
         if before != after or planned.name != now.name:
             raise NightgateError("they were changed during the import; run it again")
-
-    def _outcome(
-        self,
-        step: Step,
-        person_id: str | None = None,
-        refusals: dict[str, Refused] | None = None,
-        notes: dict[str, str | None] | None = None,
-    ) -> Outcome:
-        person = step.person
-        name = person.name if person and not step.renames else step.entry.name
-        warnings = []
-        if not step.refused and not step.disables and (person is None or person.enabled):
-            has_photo = bool(step.photos or (person and person.photos))
-            warnings = entry_warnings(self._warn, step.profile, True, has_photo)
-        change = Change(
-            action=step.action,
-            person=name,
-            person_id=person_id or (person.id if person else None),
-            fields=step.fields,
-            photos=[x.spelled for x in (step.entry.photos if step.needs_photo else step.photos)],
-            message="; ".join(step.notes) or None,
-            lines=step.entry.lines,
-            warnings=warnings,
-            needs_photo=step.needs_photo,
-        )
-        unsent = [photo.spelled for photo in step.photos if not photo.open]
-        return Outcome(change, _enrolments(step, change, refusals or {}, notes or {}), unsent)
-
-
-def refusals_first(changes: Iterable[Change]) -> list[Change]:
-    return sorted(changes, key=lambda change: (change.action != "fault", change.action != "held"))
-
-
-def refused_csv(roster: Roster, changes: Iterable[Change]) -> str:
-    refused = (change for change in changes if change.action in ("fault", "held"))
-    return roster.refused_csv({line: x.message or "" for x in refused for line in x.lines})
-
-
-def digest(people: People, plan: Plan, changes: list[Change]) -> str:
-    """So that what is applied is what was shown. It is keyed, since it covers the PINs."""
-    hidden = [(step.entry.pin, step.person and step.person.revision) for step in plan.steps]
-    text = ascii((changes, hidden, plan.file_tags, plan.options))
-    return people.file_tag(hashlib.sha256(text.encode()).digest()).hex()
-
-
-def _enrolments(
-    step: Step, change: Change, refusals: dict[str, Refused], notes: dict[str, str | None]
-) -> list[Enrolment]:
-    paths: list[str | None] = [photo.path for photo in step.entry.photos if photo.open]
-    if step.refused and not paths:
-        paths = [None]
-    erased = {photo.path for photo in step.erased_photos}
-    results = []
-    for path in paths:
-        if path in refusals:
-            result = rejection(path, change.person, refusals[path])
-        elif step.refused:
-            # Where another of their photos is at fault, its reason is not this one's.
-            reason = Reason.BAD_ENTRY if refusals else step.reason
-            result = Enrolment(path, change.person, "rejected", reason, change.message)
-        elif path in erased:
-            result = rejection(path, change.person, Refused(Reason.ERASED))
-        else:
-            warnings = ["They are disabled."] if step.disables else change.warnings
-            note = notes.get(path or "")
-            result = Enrolment(
-                path, change.person, "enrolled", None, note, change.person_id, None, warnings
-            )
-        results.append(result)
-    return results
 
 
 def _at_hand(step: Step) -> list[PhotoFile]:

@@ -3,26 +3,23 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
 
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.names import employee_key, name_key
 from edge_runtime.base.reasons import Reason
 from edge_runtime.enrolment.enrol import Enroller
+from edge_runtime.enrolment.handovers import Handovers
 from edge_runtime.enrolment.photo_files import PhotoFile
 from edge_runtime.enrolment.portrait import Refused
 from edge_runtime.enrolment.reversals import reversal
 from edge_runtime.enrolment.roster import Entry, Roster
+from edge_runtime.enrolment.step import Step
 from edge_runtime.faces.photos import READERS, UnreadableImage, photo_bytes
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.pins import pin_matches
-from edge_runtime.gallery.profile import NO_PROFILE, Profile
-
-# "held" would undo a deletion or a limit, and waits for someone to confirm it.
-Action = Literal["fault", "held", "disable", "add", "update", "keep"]
-CARD_FIELDS = ("facility_code", "card_number")
+from edge_runtime.gallery.profile import NO_PROFILE
 
 
 @dataclass(frozen=True)
@@ -31,46 +28,6 @@ class Options:
     confirm: bool = False  # whether to make the changes that would otherwise be held
     different_person: bool = False  # whether to take each duplicate face for a look-alike
     needs_photo: bool = False  # whether to refuse a person for whom no photo is listed
-
-
-@dataclass
-class Step:
-    """What is to be done for one person. It is done whole, or not at all."""
-
-    action: Action
-    entry: Entry
-    person: Person | None  # as they were when this was planned
-    profile: Profile = NO_PROFILE  # as it will be
-    fields: dict[str, Any] = field(default_factory=dict)  # of the profile, where they differ
-    disables: bool = False
-    sets_pin: bool = False
-    photos: list[PhotoFile] = field(default_factory=list)  # those that the person lacks
-    erased_photos: list[PhotoFile] = field(default_factory=list)  # these are left out
-    takes: dict[str, Person] = field(default_factory=dict)  # who gives up a card or an id to them
-    notes: list[str] = field(default_factory=list)
-    reason: Reason | None = None  # why it is refused
-    needs_photo: bool = False
-
-    @property
-    def refused(self) -> bool:
-        return self.action in ("fault", "held")
-
-    @property
-    def is_leaver(self) -> bool:
-        return self.disables and not self.entry.lines
-
-    @property
-    def renames(self) -> bool:
-        return self.person is not None and name_key(self.person.name) != name_key(self.entry.name)
-
-    def refuse(self, message: str, reason: Reason = Reason.BAD_ENTRY, held: bool = False) -> None:
-        self.action = "held" if held else "fault"
-        self.reason = reason
-        self.notes = [message]
-        self.profile = self.person.profile if self.person else NO_PROFILE
-        self.fields = {}
-        self.photos = []
-        self.disables = self.sets_pin = False
 
 
 @dataclass(frozen=True)
@@ -114,7 +71,7 @@ class Planner:
                 self._fill(step, tags, options)
         if options.disable_leavers:
             steps += self._leavers(steps)
-        self._keep_unique(steps)
+        Handovers(self._everyone, steps).settle()
         return Plan(roster, options, steps, tags)
 
     def _file_tags(self, roster: Roster) -> dict[str, bytes | None]:
@@ -207,7 +164,7 @@ class Planner:
         if person is None:
             step.action = "add"
             if not options.confirm and self._was_deleted(step):
-                message = "they were deleted; confirm it to enrol them again"
+                message = "they or their photo were erased; confirm it to enrol them again"
                 step.refuse(message, Reason.ERASED, held=True)
                 return
         elif not options.confirm and (
@@ -265,55 +222,3 @@ class Planner:
             Step("disable", Entry(x.name), x, x.profile, disables=True, notes=["not in the roster"])
             for x in sorted(leavers, key=lambda person: name_key(person.name))
         ]
-
-    def _keep_unique(self, steps: list[Step]) -> None:
-        """A card or an id passes on only from someone who gives it up, or who ends up disabled."""
-        planned = {step.person.id: step for step in steps if step.person}
-        cards: dict[int | None, list[Person]] = defaultdict(list)
-        for person in self._everyone:
-            if person.profile.card_number is not None:
-                cards[person.profile.card_number].append(person)
-        takers: dict[int, list[Step]] = defaultdict(list)
-        for step in steps:
-            if step.profile.card_number is not None and step.fields.keys() & CARD_FIELDS:
-                takers[step.profile.card_number].append(step)
-        for rivals in takers.values():
-            for step in [x for x in rivals if _shares_card_with_another(x, rivals)]:
-                step.refuse("the roster gives that card to someone else too")
-
-        def gives_up(holder: Person, key: str, taker: Step) -> bool:
-            own = planned.get(holder.id)
-            if own is None or own.is_leaver:
-                return own is not None or not holder.enabled
-            return key == "card_number" and not own.profile.shares_card(taker.profile)
-
-        unsettled = [step for step in steps if step.fields.keys() & {"employee_id", *CARD_FIELDS}]
-        while unsettled:
-            for step in unsettled:
-                step.takes = {}
-                holders = [("card_number", x) for x in cards.get(step.profile.card_number, ())]
-                holders = [(key, x) for key, x in holders if x.profile.shares_card(step.profile)]
-                if "employee_id" in step.fields:
-                    same_id = self._by_employee.get(step.entry.employee or "", ())
-                    holders += [("employee_id", x) for x in same_id]
-                for key, holder in holders:
-                    if holder is step.person:
-                        continue
-                    if not gives_up(holder, key, step):
-                        step.refuse(f"that {_spoken(key)} is {holder.name}'s, who is someone else")
-                        break
-                    step.takes[key] = holder
-            # A refusal leaves that person's card where it was, which may refuse another in turn.
-            standing = [step for step in unsettled if not step.refused]
-            unsettled = [x for x in standing if x.takes] if len(standing) < len(unsettled) else []
-        for step in steps:
-            if not step.refused:
-                step.notes += [f"takes {x.name}'s {_spoken(key)}" for key, x in step.takes.items()]
-
-
-def _shares_card_with_another(step: Step, rivals: list[Step]) -> bool:
-    return any(other is not step and other.profile.shares_card(step.profile) for other in rivals)
-
-
-def _spoken(key: str) -> str:
-    return key.replace("_", " ")

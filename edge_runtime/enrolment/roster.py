@@ -17,6 +17,7 @@ from edge_runtime.gallery.profile import NO_PROFILE, Profile
 _DATES = ("valid_from", "valid_until", "consent_date", "learning_consent_date")
 _NAME_PARTS = ("first_name", "middle_name", "last_name")
 _NUMBERS = ("facility_code", "card_number", "pin")
+_PHOTO_ENDS = ("jpg", "jpeg", "png", "heic")
 _NO_NUMBER = ("", "na", "none", "null")
 _NOBODY = ("", "total", "totals", "subtotal", "grandtotal")
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
@@ -72,13 +73,12 @@ class Roster:
 
 
 def parse_roster(name: str, data: bytes, columns: Columns, find_photo: FindPhoto) -> Roster:
-    table = parse_table(name, data, columns.is_header)
-    if table is None:
+    table = parse_table(name, data, columns.is_header) or parse_table(name, data, _could_be_header)
+    fields = columns.fields(name, table) if table else []
+    if table is None or not ("name" in fields or {"first_name", "last_name"} <= set(fields)):
         raise NightgateError(
-            f'{name} needs a header row with "name", or "first name" and "last name". '
-            'If its names have another heading, give --column "HEADING=name".'
+            f'{name} needs a header row with "name", or "first name" and "surname".'
         )
-    fields = columns.fields(name, table)
     if set(fields) <= {"name", *_NAME_PARTS}:
         raise NightgateError(
             f'{name} holds names alone. Add a "photo" column to enrol people, or one such as '
@@ -90,6 +90,12 @@ def parse_roster(name: str, data: bytes, columns: Columns, find_photo: FindPhoto
         raise NightgateError(f"{name} lists nobody.")
     columns.remember(table)
     return Roster(name, entries, table, fields)
+
+
+def _could_be_header(keys: list[str]) -> bool:
+    """Such as one in another language, whose columns the user can then explain."""
+    words = [key for key in keys if key]
+    return len(words) > 1 and all(key.isalpha() and not key.endswith(_PHOTO_ENDS) for key in words)
 
 
 class _RowReader:

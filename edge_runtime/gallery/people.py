@@ -1,7 +1,6 @@
 """Who is enrolled. Every change to a person passes through here, and leaves a row in `changes`."""
 
 import hashlib
-import json
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,7 +12,8 @@ import numpy as np
 
 from edge_runtime.base.errors import NightgateError, NotFound
 from edge_runtime.base.names import employee_key, name_key, tidy_name
-from edge_runtime.gallery.person import DERIVED_KINDS, Person, PersonChange, Record, Template
+from edge_runtime.gallery.change_log import ChangeLog, differences
+from edge_runtime.gallery.person import Person, PersonChange, Record, Template
 from edge_runtime.gallery.person_photos import PersonPhotos, open_night, seal_night
 from edge_runtime.gallery.person_rows import PersonRows, Stored
 from edge_runtime.gallery.pins import PinResult, PinTries, hash_pin, pin_matches
@@ -36,6 +36,7 @@ class People:
         self.rows = PersonRows(database, key)
         self._key = key
         self._photos = PersonPhotos(database)
+        self._log = ChangeLog(database, self.rows, author)
         self._tries = PinTries(database)
         self._by_roster = False
 
@@ -95,16 +96,8 @@ class People:
     def since(self, sequence: int, space: str | None = None, limit: int = -1) -> list[Record]:
         """Whoever changed later, as they are now, in the order of their last changes."""
         with self.database.transaction(write=False):
-            changes = self.database.execute(
-                "SELECT person, sequence, time, (SELECT time FROM changes WHERE person = "
-                f"this.person AND kind NOT IN {DERIVED_KINDS} ORDER BY sequence DESC LIMIT 1) "
-                "FROM changes AS this WHERE sequence > ? AND NOT EXISTS "
-                "(SELECT 1 FROM changes WHERE person = this.person AND sequence > this.sequence) "
-                "ORDER BY sequence LIMIT ?",
-                (sequence, limit),
-            )
             records = []
-            for person_id, number, when, decided in changes:
+            for person_id, number, when, decided in self._log.last_of_each(sequence, limit):
                 record = Record(person_id, number, when, None, [], decided=decided)
                 if stored := self._stored_or_none(person_id):
                     templates = self._photos.templates(stored, space) if space else []
@@ -129,6 +122,10 @@ class People:
         return self._stored(person_id).cipher
 
     # Adding, changing and deleting
+
+    def require_editable(self) -> None:
+        if self.database.fact(MEMBER_FACT):
+            raise NightgateError("This door gets its people from a hub. Change them there.")
 
     def add(self, name: str, profile: Profile = NO_PROFILE, enabled: bool = True) -> str:
         """Returns the new person's id."""
@@ -307,29 +304,13 @@ class People:
 
     def history(self, person_id: str, after: int = 0) -> list[PersonChange]:
         """Their changes, oldest first."""
-        return self._changes("person = ? AND sequence > ?", person_id, after)
+        return self._log.where("person = ? AND sequence > ?", person_id, after)
 
     def change(self, sequence: int) -> PersonChange:
-        return self._changes("sequence = ?", sequence)[0]
+        return self._log.where("sequence = ?", sequence)[0]
 
     def verify(self) -> int:
-        """Returns how many people were checked. Raises if any was changed outside Nightgate."""
-        with self.database.transaction(write=False):
-            rows = self.rows.where("1")
-            present = self.database.execute("SELECT id FROM people")
-            expected = self.database.execute(
-                "SELECT person FROM (SELECT person, kind, max(sequence) FROM changes "
-                "GROUP BY person) WHERE kind != 'deleted'"
-            )
-        altered = {row.id for row in rows if not self.rows.is_authentic(row)}
-        altered.update(person_id for (person_id,) in set(present) ^ set(expected))
-        if altered:
-            raise NightgateError(
-                f"The records of {len(altered)} of the people were altered outside Nightgate, and "
-                f"no door admits them: {', '.join(sorted(altered)[:5])}. Check each, then enable "
-                "or delete them."
-            )
-        return len(rows)
+        return self.rows.verify()
 
     # Hubs, restores and upgrades
 
@@ -338,7 +319,7 @@ class People:
         with self.database.transaction():
             if record.person is None:
                 self.database.execute("DELETE FROM people WHERE id = ?", (record.id,))
-                self._log(record.id, "deleted", time.time(), None)
+                self._log.append(record.id, "deleted", time.time())
                 return
             stored = self._stored_or_none(record.id) or self.rows.create(record.person)
             if stored.pin_hash != record.pin_hash:
@@ -384,8 +365,7 @@ class People:
     @contextmanager
     def _editing(self) -> Iterator[None]:
         with self.database.transaction():
-            if self.database.fact(MEMBER_FACT):
-                raise NightgateError("This door gets its people from a hub. Change them there.")
+            self.require_editable()
             yield
 
     def _check_unique(self, old: Person | None, new: Person) -> None:
@@ -416,48 +396,19 @@ class People:
         when: float | None = None,
     ) -> None:
         """Follows every write: readers find out what changed from the log alone."""
-        person_id = stored.person.id
-        sealed = None
+        detail = None
         if fields or self._by_roster:
             detail = {"fields": fields or {}, "by_roster": self._by_roster}
-            sealed = stored.cipher.seal(json.dumps(detail).encode(), f"change to {person_id}")
-        revision = self._log(person_id, kind, time.time() if when is None else when, sealed)
+        when = time.time() if when is None else when
+        revision = self._log.append(stored.person.id, kind, when, stored.cipher, detail)
         self.rows.write(stored, revision)
-
-    def _log(self, person_id: str, kind: str, when: float, sealed_detail: bytes | None) -> int:
-        self.rows.drop_block(person_id)
-        self.database.execute(
-            "INSERT INTO changes (time, author, person, kind, sealed_detail) "
-            "VALUES (?, ?, ?, ?, ?)",
-            (when, self.author, person_id, kind, sealed_detail),
-        )
-        return self.database.execute("SELECT last_insert_rowid()")[0][0]
-
-    def _changes(self, condition: str, *values: Any) -> list[PersonChange]:
-        rows = self.database.execute(
-            "SELECT sequence, time, author, person, kind, sealed_detail, sealed_key FROM changes "
-            f"LEFT JOIN people ON people.id = person WHERE {condition} ORDER BY sequence",
-            values,
-        )
-        changes = []
-        for sequence, when, author, person_id, kind, sealed, sealed_key in rows:
-            cipher = self.rows.cipher(person_id, sealed_key) if sealed and sealed_key else None
-            if sealed and kind == "deleted":
-                cipher = self._key.people
-            detail = json.loads(cipher.open(sealed, f"change to {person_id}")) if cipher else {}
-            changes.append(PersonChange(sequence, when, author, person_id, kind, **detail))
-        return changes
 
     def _erase(self, stored: Stored, when: float, note: str) -> None:
         person_id = stored.person.id
         name_tag, employee_tag, _ = self.rows.tags(stored.person)
         self._note_erased([name_tag, employee_tag, *self._photos.file_tags(person_id)])
         self.database.execute("DELETE FROM people WHERE id = ?", (person_id,))
-        sealed = None
-        if note:
-            detail = json.dumps({"note": note}).encode()
-            sealed = self._key.people.seal(detail, f"change to {person_id}")
-        self._log(person_id, "deleted", when, sealed)
+        self._log.append(person_id, "deleted", when, detail={"note": note} if note else None)
 
     def _forget_views(self, stored: Stored) -> None:
         stored.sealed_night = None
@@ -470,19 +421,3 @@ class People:
     def _forget_erased(self, tags: Iterable[bytes | None]) -> None:
         for tag in filter(None, tags):
             self.database.execute("DELETE FROM erased WHERE tag = ?", (tag,))
-
-
-def differences(old: Person | None, new: Person) -> dict[str, list[Any]]:
-    """Each field that differs, as JSON values: before, then after."""
-    old = old or Person(new.id, "", True, 0)
-    fields: dict[str, list[Any]] = {
-        key: [getattr(old, key), getattr(new, key)]
-        for key in ("name", "enabled", "look_alikes")
-        if getattr(old, key) != getattr(new, key)
-    }
-    if old.profile is not new.profile:
-        before = old.profile.model_dump(mode="json")
-        for key, value in new.profile.model_dump(mode="json").items():
-            if before[key] != value:
-                fields[key] = [before[key], value]
-    return fields

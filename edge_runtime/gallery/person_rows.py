@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.names import employee_key, name_key
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.profile import NO_PROFILE, Profile
@@ -115,6 +116,25 @@ class PersonRows:
 
     def is_authentic(self, row: Row) -> bool:
         return isinstance(row.mac, bytes) and hmac.compare_digest(row.mac, self._mac(row))
+
+    def verify(self) -> int:
+        """Returns how many people were checked. Raises if any was changed outside Nightgate."""
+        with self._database.transaction(write=False):
+            rows = self.where("1")
+            present = self._database.execute("SELECT id FROM people")
+            expected = self._database.execute(
+                "SELECT person FROM (SELECT person, kind, max(sequence) FROM changes "
+                "GROUP BY person) WHERE kind != 'deleted'"
+            )
+        altered = {row.id for row in rows if not self.is_authentic(row)}
+        altered.update(person_id for (person_id,) in set(present) ^ set(expected))
+        if altered:
+            raise NightgateError(
+                f"The records of {len(altered)} of the people were altered outside Nightgate, and "
+                f"no door admits them: {', '.join(sorted(altered)[:5])}. Check each, then enable "
+                "or delete them."
+            )
+        return len(rows)
 
     def cipher(self, person_id: str, sealed_key: bytes) -> Cipher:
         return Cipher(self.master.open(sealed_key, f"key of {person_id}"))

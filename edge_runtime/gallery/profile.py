@@ -12,6 +12,7 @@ from edge_runtime.base.errors import NightgateError, explain
 from edge_runtime.base.names import employee_key, group_key
 
 _LAST_MINUTE = time(23, 59)
+_SCIENTIFIC = re.compile(r"([1-9])[.,](\d+)[eE]\+(\d\d?)")
 
 
 class FieldError(NightgateError):
@@ -101,6 +102,9 @@ class Profile(BaseModel):
     def _digits_only(cls, number: Any) -> Any:
         if not isinstance(number, str):
             return number
+        # A spreadsheet shows 34561 as 3.4561E+04. With fewer digits than that, it has rounded it.
+        if (shown := _SCIENTIFIC.fullmatch(number.strip())) and len(shown[2]) == int(shown[3]):
+            return int(shown[1] + shown[2])
         # "1.000" would otherwise read as 1, which is someone else's card.
         if not (digits := number.strip().removesuffix(".0")).isdecimal():
             raise ValueError(f"write {number!r} in digits alone")

@@ -11,9 +11,10 @@ from pydantic import TypeAdapter, ValidationError
 from edge_runtime.access.admission import Admission
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.console.guard import UPLOAD, Calling, router
-from edge_runtime.enrolment import importer
+from edge_runtime.enrolment import outcome
 from edge_runtime.enrolment.columns import CHOICES, Columns, UnknownColumns
 from edge_runtime.enrolment.enrol import Enroller
+from edge_runtime.enrolment.importer import Importer
 from edge_runtime.enrolment.planner import Options
 from edge_runtime.enrolment.sources import uploaded_roster
 
@@ -26,7 +27,7 @@ _COLUMNS = TypeAdapter(dict[str, str])
 class RosterPlan:
     applied: bool = False
     digest: str = ""
-    changes: list[importer.Change] = field(default_factory=list)  # refusals first
+    changes: list[outcome.Change] = field(default_factory=list)  # refusals first
     refused_csv: str = ""  # the refused rows with their causes, to mend and send again
     unknown_columns: list[str] = field(default_factory=list)  # while any, nothing is planned
     column_choices: list[str] = field(default_factory=lambda: CHOICES)
@@ -70,25 +71,25 @@ def import_roster(
         def enroller() -> Enroller:
             return models.enter_context(caller.console.with_models(caller.author)).enroller()
 
-        importing = importer.Importer(site.people, enroller, Admission(site.store).warnings)
+        importing = Importer(site.people, enroller, Admission(site.store).warnings)
         plan = importing.plan(roster, Options(disable_leavers, confirm), everyone)
-        changes = [outcome.change for outcome in importing.preview(plan)]
-        shown = importer.digest(site.people, plan, changes)
+        changes = [each.change for each in importing.preview(plan)]
+        shown = outcome.digest(site.people, plan, changes)
         if digest and not hmac.compare_digest(digest.encode(errors="replace"), shown.encode()):
             raise HTTPException(409, "The people or the roster have changed. Preview it again.")
         if digest:
-            changes = [_with_unsent_photos(outcome) for outcome in importing.apply(plan)]
+            changes = [_with_unsent_photos(each) for each in importing.apply(plan)]
     return RosterPlan(
         applied=bool(digest),
         digest=shown,
-        changes=importer.refusals_first(changes),
-        refused_csv=importer.refused_csv(roster, changes),
+        changes=outcome.refusals_first(changes),
+        refused_csv=outcome.refused_csv(roster, changes),
         ignored_columns=roster.ignored_columns,
     )
 
 
-def _with_unsent_photos(outcome: importer.Outcome) -> importer.Change:
-    return replace(outcome.change, photos=outcome.unsent_photos)
+def _with_unsent_photos(done: outcome.Outcome) -> outcome.Change:
+    return replace(done.change, photos=done.unsent_photos)
 
 
 def _chosen(columns: str) -> dict[str, str]:

@@ -10,6 +10,7 @@ from edge_runtime import NightgateError
 from edge_runtime.base.samples import COLLINS, HOPPER
 from edge_runtime.enrolment import importer
 from edge_runtime.enrolment.columns import Columns
+from edge_runtime.enrolment.outcome import refused_csv
 from edge_runtime.enrolment.planner import Options
 from edge_runtime.enrolment.sources import open_roster
 from edge_runtime.gallery.pins import PinResult
@@ -247,7 +248,7 @@ def test_pins_are_set_and_never_shown(site, sync, roster):
     al = site.people.find("Al").id
     assert site.people.verify_pin(al, "048213") is PinResult.RIGHT
     with open_roster(roster(text), Columns(site.database)) as opened:
-        refused = importer.refused_csv(opened, changes)
+        refused = refused_csv(opened, changes)
     assert not any(pin in repr((changes, refused)) for pin in ("048213", "593017", "27x9"))
     assert dict(actions(sync(text)))["Al"] == "keep"
     site.people.set_pin(al, "7777")

@@ -93,6 +93,13 @@ def test_an_unknown_column_waits_for_a_choice_which_is_remembered(read):
         assert read(text, **chosen)[0].fields == {"valid_until": "2026-05-31"}
 
 
+def test_headings_in_another_language_can_be_explained(read):
+    text = "Mitarbeiter;Bild\nAl;a.jpg"
+    with pytest.raises(UnknownColumns, match='"Mitarbeiter", "Bild"'):
+        read(text)
+    assert listed(read(text, Mitarbeiter="name", Bild="photo")) == [("Al", "a.jpg")]
+
+
 def test_the_choice_for_a_column_with_no_heading_is_not_remembered(read):
     assert read("name,,groups\nAl,1,a", **{"column 2": "ignore"})[0].fault is None
     with pytest.raises(UnknownColumns, match="column 2"):

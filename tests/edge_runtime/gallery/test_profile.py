@@ -33,8 +33,9 @@ def test_any_other_names_its_fault(text, cause):
 
 
 def test_a_card_number_is_never_guessed():
-    assert NO_PROFILE.changed({"card_number": "3456.0"}).card_number == 3456
-    for text in ("3.456", "3,456", "1.000", "3.456E+03"):
+    for text in ("3456.0", "3.456E+03"):
+        assert NO_PROFILE.changed({"card_number": text}).card_number == 3456
+    for text in ("3.456", "3,456", "1.000", "3.46E+03"):
         with pytest.raises(NightgateError, match="digits alone"):
             NO_PROFILE.changed({"card_number": text})
 
