@@ -34,7 +34,6 @@ def test_a_view_is_confirmed_and_erased_and_a_candidate_promoted_and_rolled_back
     expect(page.locator("#views img")).to_have_js_property("naturalWidth", 256)
     press(page, "Yes, this is them")
     expect(page.locator("#views")).to_contain_text("In the night template")
-    page.screenshot(path="/tmp/learning.png", full_page=True)
     assert site.index.learnt.all()
     press(page, "Erase all of these views")
     expect(page.locator("#views")).to_contain_text("holds no view")

@@ -99,7 +99,6 @@ def test_a_challenge_is_followed_from_the_page_and_the_name_comes_last(
         first = stage.follow(page, until=("turn_left", "turn_right"))
         expect(page.locator("#sign path.shown")).to_have_class(f"{stage.shown.value} shown")
         expect(page.locator("#preview")).to_be_visible()
-        page.screenshot(path="/tmp/screen1.png")
         seen = first | stage.follow(page, until=("grant", "deny"))
     assert [each.reason for each in stage.decisions] == ["matched"]
     assert seen.pop("grant") == f"Welcome, {MARKUP} $&"
@@ -116,7 +115,6 @@ def test_a_wrong_pin_and_then_the_right_one(enrolled, collins, link, page, chip)
         stage.follow(page, until=("enter_pin",))
         type_pin(page, "1111")
         expect(page.locator("#words")).to_have_text("Wrong PIN. Try again")
-        page.screenshot(path="/tmp/screen2.png")
         assert stage.decisions == []
         type_pin(page, PIN)
         expect(page.locator("#words")).to_have_text("Welcome, Collins")
