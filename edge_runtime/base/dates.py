@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, time
+from functools import lru_cache
 from typing import Literal
 
 Order = Literal["day first", "month first"]
@@ -17,6 +18,7 @@ _TIME = re.compile(
 _PART = re.compile(r"(\d+)(?:st|nd|rd|th)?|([a-z]{3,})")
 
 
+@lru_cache(4096)  # 100,000 people have few different dates
 def parse_day(text: str, order: Order | None = None) -> date:
     """The day alone. Raises ValueError, with the cause."""
     days = _readings(text)
@@ -31,6 +33,7 @@ def parse_day(text: str, order: Order | None = None) -> date:
     raise ValueError(f"{text!r} {cause}; write it as YYYY-MM-DD")
 
 
+@lru_cache(4096)
 def parse_moment(text: str, order: Order | None = None) -> date | datetime:
     """A day, or a day and a minute. Spreadsheets write a plain day as its midnight."""
     day = parse_day(text, order)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edge_runtime.gallery.directory import Directory
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.template_blocks import Block, TemplateBlocks
@@ -18,7 +17,6 @@ class Index:
         self._people = people
         self._reembed = reembed
         self.space = space
-        self.directory = Directory(people)
         self.sequence = 0  # of the last change taken in
         self._blocks = TemplateBlocks(people.database, people.rows, space)
         self._rows: dict[str, tuple[int, ...]] = {}
