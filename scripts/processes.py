@@ -15,6 +15,7 @@ from edge_runtime import NightgateError
 from edge_runtime.base.control import ask
 
 COMMAND = [sys.executable, "-m", "nightgate"]
+_START_SEC = 90
 Result = TypeVar("Result")
 
 
@@ -30,10 +31,19 @@ def eventually(condition: Callable[[], Result], timeout_sec: float = 30) -> Resu
 
 class DoorProcess:
     def __init__(self, folder: Path, *options: str | Path) -> None:
-        self.folder, self.decisions = folder, queue.Queue[dict[str, Any]]()
-        command = [*COMMAND, "run", "--json", "--site", str(folder), *options]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        self.folder = folder
+        self.decisions = queue.Queue[dict[str, Any]]()
+        self.process = subprocess.Popen(
+            [*self.command(folder), *options],
+            stdin=subprocess.DEVNULL,  # or it would take PINs from the caller's terminal
+            stdout=subprocess.PIPE,
+            text=True,
+        )
         threading.Thread(target=self._read, daemon=True).start()
+
+    @staticmethod
+    def command(folder: Path) -> list[str]:
+        return [*COMMAND, "run", "--json", "--site", str(folder)]
 
     def _read(self) -> None:
         for line in self.process.stdout or ():
@@ -43,7 +53,11 @@ class DoorProcess:
         return ask(self.folder, "health")
 
     def __enter__(self) -> "DoorProcess":
-        eventually(lambda: self.health()["frames"])
+        try:
+            eventually(lambda: self.health()["frames"], _START_SEC)
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -61,7 +61,7 @@ class Health:
             *self._stored_faults,
             *self._site.faults(),
             *self._outputs.faults(),
-            *self._readers.faults(),
+            *self._readers.faults(self._site.current.store.config.access),
         }
         for camera in self._cameras:
             found.update(camera.faults(now))

@@ -11,6 +11,7 @@ from edge_runtime.door.inputs import Inputs
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.hardware.keypad import PAUSE, SUBMIT, Keypad
 from edge_runtime.hardware.signals import Signal
+from edge_runtime.settings.access import AccessConfig
 
 if TYPE_CHECKING:
     from edge_runtime.hardware.usb_keys import UsbKeys
@@ -43,7 +44,10 @@ class Readers:
         if config.usb_keypad:
             self._open_usb(config.usb_keypad, Keypad(inputs.enter_pin).press, stack)
 
-    def faults(self) -> Iterator[str]:
+    def faults(self, access: AccessConfig) -> Iterator[str]:
+        modes = access.mode, *(mode for mode, hours in access.mode_hours.items() if hours)
+        if not self._config.has_cards and any(mode.startswith("card") for mode in modes):
+            yield "no_reader"
         if not all(device.online for device in self._devices):
             yield "reader_away"
 

@@ -18,12 +18,13 @@ STATE_TEXTS = {
     "lock_away": "The network lock does not answer. Check its power, address and password.",
     "unlock_failed": "The network lock did not confirm its last unlock. Check its settings.",
     "panel_away": "The access panel does not answer. Check its cable, address and key.",
+    "no_reader": "The door's mode asks for a card, and no card reader is set. Set one.",
     "reader_away": "A card reader or keypad does not answer. Check its cable.",
     "clock": "The clock is in doubt, so people with hours or dates are refused. Set the time.",
     "ok": "The door is working.",
 }
 STATES = tuple(STATE_TEXTS)
 # In these states some people can still enter.
-PARTLY_WORKING = frozenset({"unlock_failed", "reader_away", "clock"})
+PARTLY_WORKING = frozenset({"unlock_failed", "no_reader", "reader_away", "clock"})
 
 SHADOW_RUN = "This is a shadow run: the door decides and logs, and never unlocks."

@@ -1,15 +1,12 @@
-"""What enrolment and recording take from the door: pictures of one person, and a card."""
+"""Pictures of one person from the door's camera, for recording and for enrolment."""
 
 import base64
 import io
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from pathlib import Path
 
-from edge_runtime.access.cards import Card
 from edge_runtime.base.control import NotRunning, ask
-from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.picture import Picture
 from edge_runtime.capture.strobe import Strobe
 from edge_runtime.door.cameras import frames_of, sources_of
@@ -35,18 +32,6 @@ def one_face(
             first = embedding if first is None else first
             if embedding @ first >= _SAME_PERSON:
                 yield picture, faces[0]
-
-
-def next_card(folder: Path, timeout_sec: float) -> Card:
-    """The next card that is presented at the running door's reader."""
-    seen = ask(folder, "last_card")["count"]
-    deadline = time.monotonic() + timeout_sec
-    while time.monotonic() < deadline:
-        reply = ask(folder, "last_card")
-        if reply["count"] != seen and (card := reply["card"]):
-            return Card(card["facility_code"], card["card_number"])
-        time.sleep(_GAP_SEC)
-    raise NightgateError(f"No card was presented within {timeout_sec:g} s.")
 
 
 def _pictures(store: SiteStore, source: str | None, duration_sec: float) -> Iterator[Picture]:

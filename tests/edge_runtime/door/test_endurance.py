@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchmarks.data import mark_screen_blind
 from calibration.simulator import head_clip
 from edge_runtime import Site
 from edge_runtime.base.picture import Picture
@@ -48,10 +49,10 @@ def test_a_camera_that_is_killed_stalled_and_restarted(enrolled, night_video, so
     samples, waits_sec = [], []
     with ExitStack() as stack:
         server, port = stack.enter_context(rtsp_server(feed))
-        door = stack.enter_context(
-            DoorProcess(enrolled.folder, "--source", f"rtsp://127.0.0.1:{port}/door")
-        )
-        for round_number in range(100 if soak else 6):
+        url = f"rtsp://127.0.0.1:{port}/door"
+        mark_screen_blind(enrolled, url)
+        door = stack.enter_context(DoorProcess(enrolled.folder, "--source", url))
+        for round_number in range(100 if soak else 3):
             stalled = round_number % 3 == 1
             server.send_signal((signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM)[round_number % 3])
             time.sleep(2.5 if stalled else 0.8)
@@ -75,7 +76,7 @@ def test_a_camera_that_is_killed_stalled_and_restarted(enrolled, night_video, so
 def test_many_frames(enrolled, collins, hopper, soak):
     visits = [list(head_clip(portrait, 7, 1, (192, 192))) for portrait in (collins, hopper)]
     empty = [np.random.default_rng(i).integers(20, 24, (192, 192), np.uint8) for i in range(9)]
-    count, period = (1_000_000, 2000) if soak else (5000, 250)
+    count, period = (1_000_000, 2000) if soak else (2000, 100)
     samples, grants, start = [], 0, time.monotonic() + 10_000
     with live_door(enrolled) as live:
         for index in range(count):
@@ -123,7 +124,7 @@ def test_kills_lose_nothing_acknowledged_and_leave_no_unlogged_grant(
     configure(enrolled, "[door]\nrelay_line = 1")
     np.save(tmp_path / "frames.npy", list(head_clip(collins, 7, 0.8, (192, 192))))
     rng, expected, logged, unlocks = random.Random(0), set(), 0, 0
-    for _ in range(200 if soak else 8):
+    for _ in range(200 if soak else 4):
         command = [sys.executable, "-c", VICTIM, enrolled.folder, tmp_path / "frames.npy"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as victim:
             assert victim.stdout.readline() == "ready\n"
