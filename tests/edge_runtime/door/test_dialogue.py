@@ -63,13 +63,13 @@ def test_a_card_from_libosdps_reader_opens_the_door_with_its_own_face_alone(
     enrolled.people.update(collins, {"facility_code": 7, "card_number": 900_001})
     with closing(Reader(bus)) as reader, live_door(enrolled) as live:
         eventually(lambda: "reader_away" not in live.health()["faults"])
-        assert feed(live, night) == [("deny", "Collins", "needs_second_factor")]
+        assert feed(live, night) == [("deny", None, "needs_second_factor")]
         present(7, 900_001)
-        assert feed(live, [np.full(SMALL, 60, np.uint8)] * 5) == []
+        assert feed(live, [np.full(SMALL, 60, np.uint8)] * 5) == []  # a card alone
         present(7, 900_001)
         assert feed(live, head_clip(hopper, 1, 1, SMALL)) == [("deny", None, "unknown")]
         present(8, 900_001)
-        assert feed(live, night) == [("deny", "Collins", "needs_second_factor")]
+        assert feed(live, night) == [("deny", None, "needs_second_factor")]
         assert chip.changes(RELAY) == [False]
         present(7, 900_001)
         assert feed(live, night) == GRANT
