@@ -78,6 +78,11 @@ def confirm(
             hold.confirm(store.database, store.author)
         if clock_doubted:
             _confirm_clock(store, yes)
+        for door in store.doors.all():
+            if door.membership == "awaited":
+                note(f"{door.name} has yet to report, and this door admits nobody until it has.")
+            elif door.membership == "unapproved":
+                note(f"{door.name} gets no people until you run `nightgate doors approve`.")
     report(as_json, {"confirmed": True}, "Confirmed.")
 
 
@@ -86,7 +91,9 @@ def _describe(store: "SiteStore") -> None:
     enabled = sum(person.enabled for person in people)
     lockdown = "on" if store.lockdown else "off"
     note(f"Enabled people: {enabled} of {len(people)}. Lockdown: {lockdown}.")
-    note("Check `nightgate people` and `nightgate doors` first.")
+    for door in store.doors.all():
+        note(f"Hours of {door.name}: {door.settings.hours}.")
+    note("Check `nightgate people` before you confirm.")
 
 
 def _confirm_clock(store: "SiteStore", yes: bool) -> None:

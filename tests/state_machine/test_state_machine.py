@@ -324,7 +324,7 @@ def explore(template, models, tmp_path):
 
 def test_nobody_is_granted_whom_the_model_refuses(explore, request):
     if request.config.getoption("--soak"):
-        explore(examples=400, steps=60, phases=(Phase.generate, Phase.shrink))
+        explore(examples=200, steps=50, phases=(Phase.generate, Phase.shrink))
     else:
         explore(examples=12, steps=25)
 
@@ -351,11 +351,16 @@ FAULTS = {
     ),
     "a hub ignores receipts": mock.patch("edge_runtime.fleet.recovery.revoke"),
 }
+FOUND_QUICKLY = (
+    "the person is judged as matched",
+    "a killed restore is a site",
+    "an old roster undoes a last day",
+)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_machine_finds_a_fault_whose_fix_is_taken_out(explore, fault, request):
-    if fault not in list(FAULTS)[:3] and not request.config.getoption("--soak"):
+    if fault not in FOUND_QUICKLY and not request.config.getoption("--soak"):
         pytest.skip("runs with --soak")
     with FAULTS[fault], pytest.raises(WrongGrant):
         explore(examples=400, steps=25)

@@ -82,6 +82,8 @@ else:
 store = SiteStore(disk)
 seen = {"people": [each.name for each in store.people.all()], "events": store.verify()}
 back_up(store, source / "backup", "correct horse battery")
+for command in ("people", "events"):
+    subprocess.run([sys.executable, "-m", "nightgate", command, "--site", disk], check=True)
 try:
     store.people.add("Bob")
 except NightgateError as error:
@@ -112,6 +114,7 @@ def test_on_a_bad_disk_reading_works_and_a_write_names_the_cause(site, tmp_path,
     command = [*unshare, sys.executable, "-c", _ON_A_BAD_DISK, site.folder, disk, fault, ended]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
-    seen = json.loads(done.stdout)
+    seen = json.loads(done.stdout.splitlines()[-1])
+    assert "deny: unknown" in done.stdout
     assert f"is {fault}" in seen.pop("error")
     assert seen == {"people": ["Ann"], "events": 1, "later": ["Ann", "Cy"], "held": None}
