@@ -24,6 +24,7 @@ walkthrough: dev
 # The long forms of the endurance tests.
 soak: dev
 	$(BIN)/pytest --soak -s tests/edge_runtime/door/test_endurance.py
+	$(BIN)/pytest --soak tests/state_machine tests/edge_runtime/store/test_seals.py
 
 # The CPU figures of docs/performance.md. RUN names a run whose student is timed too.
 bench: dev
