@@ -17,11 +17,12 @@ if [ ! -e "$arm/python/bin/python3.10" ]; then
         python=3.10 libstdcxx
 fi
 
-# Unlike pip, uv resolves for another machine. JetPack supplies PyGObject, which has no wheels.
+# Unlike pip, uv resolves for another machine. Two packages have no wheels: JetPack supplies
+# PyGObject, and a board compiles evdev, so the tests here do without both.
 "$python" -m pip install --quiet --disable-pip-version-check uv
 "$python" -m uv pip install --quiet --python "$python" --target "$arm/packages" \
     --python-version 3.10 --python-platform aarch64-manylinux_2_35 \
-    --constraints requirements/py310.txt --excludes <(echo PyGObject) \
+    --constraints requirements/py310.txt --excludes <(printf 'PyGObject\nevdev\n') \
     --requirements pyproject.toml --extra links --extra console --group test
 
 # The tests that need neither GStreamer nor a second process. An Orin's cores are Armv8.2, as

@@ -70,13 +70,16 @@ class DetectionScheduler:
         return waited_sec >= still_sec or (waited_sec >= moving_sec and self._moved(picture))
 
     def _moved(self, picture: Picture) -> bool:
-        """Whether anything but the known faces has changed since the last search."""
+        """Whether anything but the known heads and their bodies has changed since the last search."""
         assert self._searched is not None
         change = cv2.absdiff(picture.thumbnail, self._searched)
         for face in self._faces:
             to_cells = np.divide(change.shape, picture.shape)[::-1]
-            reach = face.box_xywh[2:] / 2 + _HEAD_MARGIN * face.width_px
+            margin = _HEAD_MARGIN * face.width_px
+            reach = face.box_xywh[2:] / 2 + margin
             left, top = np.maximum((face.centre_xy - reach) * to_cells, 0).astype(int)
             right, bottom = np.ceil(np.maximum(face.centre_xy + reach, 0) * to_cells).astype(int)
             change[top:bottom, left:right] = 0
+            shoulder = math.ceil(2 * margin * to_cells[0])
+            change[max(bottom - 1, 0) :, max(left - shoulder, 0) : right + shoulder] = 0
         return bool(change.max() >= _MOTION_LEVELS)
