@@ -25,7 +25,7 @@ from edge_runtime.base.files import write_atomically
 from edge_runtime.capture.gst import gi_module
 from edge_runtime.capture.v4l2 import list_modes
 from edge_runtime.inference.openvino_runner import describe_cpu
-from edge_runtime.install.doctor import Finding, v4l2_devices
+from edge_runtime.install.doctor import Finding, is_root_on_anothers_site, v4l2_devices
 from edge_runtime.settings.camera import CameraConfig
 
 FORMAT = 1
@@ -152,6 +152,8 @@ def _decoders() -> dict[str, int]:
 
 
 def _open(site: Path) -> Site:
+    if is_root_on_anothers_site(site):
+        raise NightgateError("Root does not open another user's site.")
     try:
         return Site(site.resolve())
     except NightgateError as error:  # its message can quote the settings

@@ -70,7 +70,7 @@ class DetectionScheduler:
         return waited_sec >= still_sec or (waited_sec >= moving_sec and self._moved(picture))
 
     def _moved(self, picture: Picture) -> bool:
-        """Whether anything but the known heads and their bodies has changed since the last search."""
+        """Whether anything but the known heads and bodies has changed since the last search."""
         assert self._searched is not None
         change = cv2.absdiff(picture.thumbnail, self._searched)
         for face in self._faces:

@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import Literal
 
 from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.layout import CONFIG
 from edge_runtime.capture.gst import APT_PACKAGES, gi_module, has_element
 from edge_runtime.capture.sources import V4l2Source, parse_source
 from edge_runtime.door.checks import device_checks
-from edge_runtime.hardware.wiring import NotChecked
+from edge_runtime.hardware.wiring import NotChecked, check_pinmux
 from edge_runtime.inference.gpu import open_gpu
 from edge_runtime.inference.openvino_runner import import_openvino
 from edge_runtime.inference.tensorrt_engine import import_tensorrt
 from edge_runtime.settings.camera import CameraConfig
+from edge_runtime.settings.file import read_config
 from edge_runtime.site import Site
+from edge_runtime.store import hold
 
 _TEGRA_RELEASE = Path("/etc/nv_tegra_release")
 _DEV = Path("/dev")
@@ -74,7 +77,16 @@ def v4l2_devices() -> dict[Path, str]:
     return {_DEV / node.name: (node / "name").read_text().strip() for node in nodes}
 
 
+def is_root_on_anothers_site(folder: Path) -> bool:
+    """Root lacks that user's key, and would leave files that the door cannot write."""
+    return os.getuid() == 0 and folder.exists() and folder.stat().st_uid != 0
+
+
 def _examine_site(folder: Path) -> Iterator[Finding]:
+    if is_root_on_anothers_site(folder):
+        yield Finding("site", "absent", "As root, only its pins are checked. Run this as its user.")
+        yield _check("pins", partial(_pins, folder))
+        return
     try:
         site = Site(folder)
     except NightgateError as error:
@@ -133,8 +145,23 @@ def _cameras() -> str:
     return "; ".join(cameras)
 
 
+def _pins(folder: Path) -> str:
+    """Only root can read a Jetson's pinmux."""
+    config = read_config(folder / CONFIG)
+    door, light = config.door, config.illuminator
+    found = []
+    if door.output_lines or door.input_lines:
+        found.append(check_pinmux(door.chip, door.output_lines, door.input_lines))
+    if light.mode == "switched":
+        found.append(check_pinmux(light.chip, [light.line], []))
+    return "; ".join(found) or "no GPIO line is set"
+
+
 def _site(site: Site) -> str:
-    templates, events = len(site.matcher.index), site.events.verify()
+    events = site.store.verify()
+    if held := hold.current(site.database):
+        raise NightgateError(held.text)
+    templates = len(site.matcher.index)
     backend = site.config.inference.backend
     return f"self-test passed on {backend}; {templates} templates; {events} events, unaltered"
 

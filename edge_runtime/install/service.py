@@ -23,6 +23,7 @@ from edge_runtime.install.units import (
     start_at_boot,
     systemctl,
     unit_path,
+    with_this_python,
 )
 from edge_runtime.settings.file import read_config
 from edge_runtime.site import Site
@@ -101,7 +102,17 @@ def deploy_here(site: Path, stream: BinaryIO, owner: str, settings: Path | None)
                 site, files | ({site / CONFIG: settings.read_bytes()} if settings else {})
             )
             switch(site, bundle, owner)
+    _upgrade_console(site)
     return bundle
+
+
+def _upgrade_console(site: Path) -> None:
+    """A deployment deletes the older releases, and a console may be running from one."""
+    path = unit_path(CONSOLE)
+    if path.exists() and runs_site(CONSOLE, site):
+        text = with_this_python(path.read_text())
+        if text != path.read_text():
+            _restart(site, {path: text.encode()}, CONSOLE)
 
 
 def _restart_with(site: Path, files: dict[Path, bytes]) -> None:

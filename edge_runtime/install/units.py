@@ -1,6 +1,7 @@
 """The systemd units of the door and the console. They are user units, so nothing needs root."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -45,6 +46,12 @@ def door_unit(site: Path) -> str:
 def console_unit(site: Path, options: Sequence[str] = ()) -> str:
     service = f"Type=notify\nExecStart={_command('serve', site, *options)}"
     return _UNIT.format(description="Nightgate console", service=service)
+
+
+def with_this_python(text: str) -> str:
+    """A unit's text, with its command run by this release and its options kept."""
+    start = f"ExecStart={_quoted(sys.executable)}"
+    return re.sub(r'^ExecStart=".*?"(?= "-m")', lambda _: start, text, flags=re.MULTILINE)
 
 
 def runs_site(unit: str, site: Path) -> bool:

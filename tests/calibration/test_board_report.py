@@ -44,6 +44,14 @@ def test_a_site_that_does_not_open_still_gets_a_report(site, tmp_path):
     assert "hunter2" not in text
 
 
+def test_root_checks_the_pins_of_anothers_site_without_opening_it(site, monkeypatch):
+    configure(site, '[door]\nrelay_line = 3\nchip = "/dev/null"')
+    monkeypatch.setattr(doctor, "is_root_on_anothers_site", lambda _: True)
+    monkeypatch.setattr(doctor, "Site", None)
+    findings = {each.check: each.status for each in doctor._examine_site(site.folder)}
+    assert findings == {"site": "absent", "pins": "failed"}
+
+
 def test_a_jetsons_user_is_told_which_group_is_missing(tmp_path, monkeypatch):
     (tmp_path / "dri").mkdir()
     for name in ("nvmap", "dri/renderD128"):

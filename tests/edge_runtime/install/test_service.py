@@ -64,6 +64,13 @@ def test_another_sites_door_is_neither_replaced_nor_removed(systemd, site, new_s
     assert systemd.running == {DOOR}
 
 
+def test_a_deployment_moves_the_console_to_its_release(systemd, site, monkeypatch):
+    service.install_services(site.folder, [CONSOLE], ["--port", "9000"])
+    monkeypatch.setattr("sys.executable", "/releases/new/python")
+    service._upgrade_console(site.folder)
+    assert unit_path(CONSOLE).read_text() == units.console_unit(site.folder, ["--port", "9000"])
+
+
 def test_a_machine_without_systemd_is_told_so(site, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(NightgateError, match="lacks systemd"):
