@@ -10,7 +10,7 @@ import numpy as np
 
 from calibration.impostors import carried_over
 from edge_runtime.base.errors import NightgateError
-from edge_runtime.bundle.manifest import ImpostorsBySpectra, Precision
+from edge_runtime.bundle.manifest import Impostors, ImpostorsBySpectra, Precision
 from edge_runtime.bundle.signing import sign
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.models import Models
@@ -46,7 +46,8 @@ def export_bundle(base: Bundle, options: ExportOptions) -> dict[str, Any]:
         raise NightgateError("To choose a translator, export a training run.")
     if options.precision == "int8" and not options.calibration:
         raise NightgateError("INT8 needs --calibration: frames or video from the door's camera.")
-    evidence = gather(models := Models(base), options.calibration, options.check, None)
+    models = Models(base)
+    evidence = gather(models, options.calibration, options.check, None)
     return _finish(models, base, options, evidence, "The bundle's own.", None)
 
 
@@ -66,12 +67,14 @@ def export_run(path: Path, options: ExportOptions) -> dict[str, Any]:
         )
     fold = dataset.fold(run.fold) if dataset else None
     choice = choose(run, options.translator, fold.validation if fold else None, checkpoint)
-    reference, in_torch = base, None
+    reference = base
+    in_torch = None
     if choice.stage:
         network = run.network(choice.stage, checkpoint)
         reference = with_translator(base, run, choice.stage, network)
         in_torch = embedding_in_torch(network, base.graphs["photo_encoder"])
-    evidence = gather(models := Models(base), options.calibration, options.check, fold)
+    models = Models(base)
+    evidence = gather(models, options.calibration, options.check, fold)
     return _finish(models, reference, options, evidence, choice.why, in_torch)
 
 
@@ -86,9 +89,12 @@ def _finish(
     """`base` runs the night encoder that the manifest's impostor statistics were measured on."""
     if set(reference.manifest.precision.values()) != {"fp32"}:
         raise NightgateError("This bundle is not FP32. Export from the one that it was made from.")
-    gate = Gate(Models(reference), evidence.check)
+    unchanged = reference.manifest == base.manifest
+    in_fp32 = base if unchanged else Models(reference)
+    gate = Gate(in_fp32, evidence.check)
     bundle, lowered = lower(reference, options.precision, evidence.calibration)
-    candidate = Models(bundle)
+    log.info("Checking it against FP32 on %d faces.", len(gate.people))
+    candidate = in_fp32 if bundle is reference else Models(bundle)
     checks = ([gate.against_torch(in_torch)] if in_torch else []) + gate.checks(candidate)
     if failed := [check for check in checks if not check.passed]:
         raise NightgateError(_failure(failed, reference, bundle, gate))
@@ -111,15 +117,23 @@ def _finish(
 
 def _impostors(base: Models, new: Models, gate: Gate, evidence: Evidence) -> ImpostorsBySpectra:
     known = base.manifest.impostors
-    vectors, on = (gate.embed(base), gate.embed(new)), evidence.night
-    apart = gate.people[:, None] != evidence.photo_people
-    against_photos = [(each @ evidence.photos.T)[apart] for each in vectors]
-    apart = gate.people[:, None] != gate.people
-    against_frames = [(each @ gate.templates.T)[apart] for each in vectors]
-    before, after = against_frames if apart.any() else against_photos
-    night = known.night and carried_over(known.night, against_photos[0], against_photos[1], on)
+    before_and_after = (gate.embed(base), gate.embed(new))
+    other_photos = gate.people[:, None] != evidence.photo_people
+    against_photos = [(each @ evidence.photos.T)[other_photos] for each in before_and_after]
+    other_frames = gate.people[:, None] != gate.people
+    against_frames = [(each @ gate.templates.T)[other_frames] for each in before_and_after]
+    if not other_frames.any():  # the frames show one person
+        against_frames = against_photos
+
+    def moved(statistics: Impostors | None, scores: list[np.ndarray]) -> Impostors | None:
+        if statistics is None:
+            return None
+        return carried_over(statistics, scores[0], scores[1], evidence.night)
+
     return ImpostorsBySpectra(
-        night=night, day=known.day, mono=known.mono and carried_over(known.mono, before, after, on)
+        night=moved(known.night, against_photos),
+        day=known.day,
+        mono=moved(known.mono, against_frames),
     )
 
 

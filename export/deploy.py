@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from edge_runtime.base.errors import NightgateError
-from edge_runtime.bundle.store import FILES, Bundle
+from edge_runtime.bundle.store import FILES
 from edge_runtime.settings.file import read_config
-from export.owner import owner_key
+from export.owner import owned_bundle
 
 _HOME = "nightgate"  # in the remote user's
 _OLDEST_L4T = (36, 4)  # JetPack 6.1, the first with TensorRT 10
@@ -84,12 +84,8 @@ class Deployment:
         self, bundle: Path, wheels: Path | None, settings: Path | None, scratch: Path
     ) -> None:
         """`settings` is a site.toml, or a folder with one `<host>.toml` for each door."""
-        self._owner = owner_key().public_key().public_bytes_raw().hex()
-        if Bundle.load(bundle).signer != self._owner:
-            raise NightgateError(
-                f"{bundle} is not signed with your key. Make it with `nightgate export`."
-            )
-        self._bundle = _tar({name: bundle / name for name in FILES})
+        self._owner = owned_bundle(bundle).signer
+        self._bundle = _tar({name: bundle / name for name in FILES if (bundle / name).exists()})
         self._settings = settings
         self._offline = wheels is not None
         self._wheels = sorted((wheels or _own_wheel(scratch)).glob("*.whl"))

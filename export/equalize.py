@@ -5,50 +5,38 @@ positive factor, so a channel can be shrunk where it is made and grown again whe
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from export.probe import activations
-
 _MIN_RANGE_SHARE = 0.05  # a channel that was quiet on these frames may not be on others
 
 
-def equalized(model: onnx.ModelProto, batches: Sequence[np.ndarray]) -> onnx.ModelProto:
-    model = onnx.ModelProto.FromString(model.SerializeToString())
+def equalize(model: onnx.ModelProto, peaks: dict[str, np.ndarray]) -> None:
+    """In place. `peaks`, by channel of each convolution's input, follows the change."""
     tensors = {tensor.name: tensor for tensor in model.graph.initializer}
-    links = _links(model.graph)
-    if not links:
-        return model
-    peaks: dict[str, np.ndarray] = {}
-    names = [user.input[0] for _, user in links]
-    for values in activations(model, names, batches):
-        for name, value in values.items():
-            peaks[name] = np.maximum(peaks.get(name, 0), np.abs(value).max((0, 2, 3)))
 
     def scale(name: str, factors: np.ndarray, axis: int) -> None:
         array = np.moveaxis(numpy_helper.to_array(tensors[name]), axis, -1) * factors
         scaled = np.moveaxis(array, -1, axis).astype(np.float32)
         tensors[name].CopyFrom(numpy_helper.from_array(scaled, name))
 
-    for maker, user in links:
+    for maker, user in _links(model.graph):
         peak = peaks[user.input[0]]
         peak = np.maximum(peak, _MIN_RANGE_SHARE * peak.max() + 1e-9)
         weight = numpy_helper.to_array(tensors[user.input[1]])
         # A depthwise kernel has its own scale, so it takes any factor for free. A dense one pays
         # in its weights, and the cost is split evenly.
         depthwise = weight.shape[:2] == (len(peak), 1)
-        reach = np.abs(weight / (np.abs(weight).max((1, 2, 3), keepdims=True) + 1e-12)).max(
-            (0, 2, 3)
-        )
+        filter_peaks = np.abs(weight).max((1, 2, 3), keepdims=True) + 1e-12
+        reach = np.abs(weight / filter_peaks).max((0, 2, 3))
         factors = peak if depthwise else np.sqrt(peak / np.maximum(reach, _MIN_RANGE_SHARE))
         factors = factors / factors.max()
         for name in maker.input[1:]:
             scale(name, 1 / factors, 0)
         scale(user.input[1], factors, 0 if depthwise else 1)
-    return model
+        peaks[user.input[0]] = peaks[user.input[0]] / factors
 
 
 def _links(graph: onnx.GraphProto) -> list[tuple[onnx.NodeProto, onnx.NodeProto]]:

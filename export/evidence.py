@@ -34,22 +34,17 @@ def gather(
 ) -> Evidence:
     """The user's frames; else a run's training and validation people; else the sample portraits."""
     if calibration:
-        shots = read_shots(calibration)
-        calibrating, checking = (shots, []) if check else set_apart(shots)
+        calibrating = read_shots(calibration)
     else:
-        first, second = (
-            [
-                Sample(photo.path, photo.person, True, seed)
-                for photo in _SAMPLE_PHOTOS
-                for seed in seeds
-            ]
-            for seeds in (range(_SAMPLE_SEEDS), range(_SAMPLE_SEEDS, 2 * _SAMPLE_SEEDS))
-        )
-        enough = fold and len(fold.validation.probes) >= _SAMPLE_SEEDS
-        held_out = fold.validation.probes if fold and enough else second
-        calibrating = shots_of(fold.train if fold else first, models.detector)
-        checking = [] if check else shots_of(held_out, models.detector)
-    checking = read_shots(check) if check else checking
+        calibrating = shots_of(fold.train if fold else _sample_night(0), models.detector)
+    if check:
+        checking = read_shots(check)
+    elif calibration:
+        calibrating, checking = set_apart(calibrating)
+    elif fold and len(fold.validation.probes) >= _SAMPLE_SEEDS:
+        checking = shots_of(fold.validation.probes, models.detector)
+    else:
+        checking = shots_of(_sample_night(_SAMPLE_SEEDS), models.detector)
     used = {hash(shot.grey.tobytes()) for shot in calibrating}
     if check and (both := [s.source for s in checking if hash(s.grey.tobytes()) in used]):
         raise NightgateError(f"{both[0]} is in both --calibration and --check. Keep them apart.")
@@ -64,3 +59,8 @@ def gather(
             people.append(photo.person)
             vectors.append(models.embed(picture, face, colour=True))
     return Evidence(calibrating, checking, np.array(people), np.stack(vectors))
+
+
+def _sample_night(first_seed: int) -> list[Sample]:
+    seeds = range(first_seed, first_seed + _SAMPLE_SEEDS)
+    return [Sample(x.path, x.person, True, seed) for x in _SAMPLE_PHOTOS for seed in seeds]

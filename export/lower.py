@@ -1,11 +1,13 @@
 """Lowers a bundle's detector and night encoder, calibrated on what the door would feed them."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
 import onnx
 
 from calibration.frames import Shot
+from calibration.progress import progress
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.picture import Picture
 from edge_runtime.bundle.manifest import Precision, Role
@@ -15,6 +17,8 @@ from edge_runtime.faces.embed import encoder_input
 from edge_runtime.faces.self_test_vectors import with_self_test
 from edge_runtime.inference.openvino_runner import OpenVinoRunner
 from export.precision import Error, Lowered, to_fp16, to_int8
+
+log = logging.getLogger(__name__)
 
 _MIN_FACES = 10
 
@@ -35,7 +39,7 @@ _GOALS: dict[Role, tuple[Error, float]] = {
 }
 
 
-class _Recording(OpenVinoRunner):
+class _RecordingRunner(OpenVinoRunner):
     def __init__(self, graph: bytes) -> None:
         super().__init__(graph)
         self.batches: list[np.ndarray] = []
@@ -51,8 +55,9 @@ def lower(
     """The photo encoder stays FP32, so that templates do not depend on the precision."""
     if precision == "fp32":
         return bundle, {}
-    recording, crops = _Recording(bundle.graphs["detector"]), []
-    for shot in shots:
+    recording = _RecordingRunner(bundle.graphs["detector"])
+    crops = []
+    for shot in progress(shots, "Finding faces to calibrate on"):
         picture = Picture(shot.grey)
         for face in Detector(recording).detect(picture):
             crops.append(encoder_input(picture, face.landmarks_xy, bundle.manifest.night_crop))
@@ -63,6 +68,7 @@ def lower(
 
     lowered: dict[Role, Lowered] = {}
     for (role, goal), batches in zip(_GOALS.items(), (recording.batches, crops), strict=True):
+        log.info("Lowering the %s to %s, on %d inputs.", role, precision.upper(), len(batches))
         model = onnx.load_from_string(bundle.graphs[role])
         lowered[role] = (
             to_fp16(model, batches) if precision == "fp16" else to_int8(model, batches, *goal)

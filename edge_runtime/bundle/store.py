@@ -12,12 +12,13 @@ from pydantic import ValidationError
 
 from edge_runtime.base.errors import NightgateError, explain
 from edge_runtime.base.files import new_folder, write_atomically
-from edge_runtime.base.layout import MANIFEST, SIGNATURE
+from edge_runtime.base.layout import ACTIVE, MANIFEST, SIGNATURE
 from edge_runtime.bundle.manifest import FORMAT, ROLES, Manifest, Role
 from edge_runtime.bundle.signing import signer_of
 
+ENGINE_PACK = "engines.zip"  # optional, and signed apart from the manifest
 _SELF_TEST = "self_test.npz"
-FILES = (MANIFEST, SIGNATURE, _SELF_TEST, *(f"{role}.onnx" for role in ROLES))
+FILES = (MANIFEST, SIGNATURE, ENGINE_PACK, _SELF_TEST, *(f"{role}.onnx" for role in ROLES))
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,13 @@ class Bundle:
     @classmethod
     def load(cls, folder: Path) -> "Bundle":
         source = folder.resolve()  # an activation may move a link while this reads
-        text, signer = _read(source, MANIFEST), None
+        text = _read(source, MANIFEST)
         manifest = _parse(folder, text)
-        if (source / SIGNATURE).exists() and not (
-            signer := signer_of(_read(source, SIGNATURE), text)
-        ):
-            raise _damaged(folder, f"{MANIFEST} does not match its signature")
+        signer = None
+        if (source / SIGNATURE).exists():
+            signer = signer_of(_read(source, SIGNATURE), text)
+            if signer is None:
+                raise _damaged(folder, f"{MANIFEST} does not match its signature")
 
         def verified(name: str) -> bytes:
             data = _read(source, name)
@@ -63,9 +65,13 @@ class Bundle:
                 write_atomically(draft / name, data)
 
 
+def bundle_folder_at(path: Path) -> Path:
+    """A bundle's own folder, or that of the bundle in a site or a run."""
+    return path / ACTIVE if (path / ACTIVE).is_dir() else path
+
+
 def bundle_at(path: Path) -> Bundle:
-    """From a bundle's own folder, or from a site or a run that holds one."""
-    return Bundle.load(path / "bundle" if (path / "bundle").is_dir() else path)
+    return Bundle.load(bundle_folder_at(path))
 
 
 def copy_bundle(source: Path, folder: Path) -> None:

@@ -1,3 +1,5 @@
+import copy
+import itertools
 import threading
 import time
 from dataclasses import replace
@@ -16,20 +18,23 @@ from calibration.metrics import Scores
 from calibration.simulator import head_clip, head_frame
 from edge_runtime import NightgateError
 from edge_runtime.base.picture import Picture
+from edge_runtime.bundle.manifest import ROLES
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.capture.frame import Frame
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
+from edge_runtime.inference.qdq import keep_depthwise_float
 from export.assemble import ExportOptions, export_bundle, export_run
-from export.equalize import equalized
+from export.equalize import equalize
 from export.gate import Gate
 from export.lower import lower
-from export.precision import to_fp16
-from export.probe import activations
+from export.precision import _worst_first, to_fp16
+from export.probe import activations, channel_peaks
+from export.quantize import weighted_layers
 from export.translator import best_of
-from tests.support.bundles import plan_of
 from tests.support.cli import nightgate, traced
 from tests.support.doors import SMALL
+from tests.support.soak import cases, only_in_soak
 
 
 def write_frames(folder, portraits, seeds, change=lambda grey: grey):
@@ -59,21 +64,41 @@ def exported(trained, frames, tmp_path_factory):
         if (translator, precision) not in made:
             out = tmp_path_factory.mktemp("exported") / "bundle"
             export_run(trained, ExportOptions(out, precision, translator, **frames))
-            made[translator, precision] = Bundle.load(out)
+            made[translator, precision] = out
         return made[translator, precision]
 
     return export
 
 
-@pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
-@pytest.mark.parametrize("translator", ["none", "student", "full"])
+@pytest.mark.parametrize(
+    ("translator", "precision"),
+    cases(
+        every=itertools.product(["none", "student", "full"], ["fp32", "fp16", "int8"]),
+        quick=[("none", "fp16"), ("student", "int8"), ("full", "fp32")],
+    ),
+)
 def test_every_export_builds_on_tensorrt_and_admits_the_enrolled(
     exported, enrolled, collins, translator, precision
 ):
-    bundle = exported(translator, precision)
-    for role in ("detector", "night_encoder"):
-        assert onnx.load_from_string(bundle.graphs[role]).opset_import[0].version == 19
-        assert len(plan_of(bundle, role)) > len(bundle.graphs[role]) / 8
+    folder = exported(translator, precision)
+    bundle = Bundle.load(folder)
+    built = nightgate("engines", "build", folder, "--json").lines
+    assert [line["graph"] for line in built] == ["detector"] * 4 + [*ROLES[1:]]
+    for line in built:
+        graph = bundle.graphs[line["graph"]]
+        assert onnx.load_from_string(graph).opset_import[0].version == 19
+        assert line["size_bytes"] > len(graph) / 8
+        assert (line["signed"], line["precision"]) == (
+            True,
+            bundle.manifest.precision[line["graph"]],
+        )
+    shown = nightgate("engines", "inspect", folder, "--graph", "night_encoder", "--json").lines
+    layers = [line["layer"] for line in shown]
+    assert sum(layer["precision"] == precision for layer in layers) >= 10
+    depthwise = [layer for layer in layers if "_dw_" in layer["name"]]
+    assert len(depthwise) == 13
+    assert not any(layer["precision"] == "int8" for layer in depthwise)
+    assert any(layer["fell_back"] for layer in depthwise) == (precision == "int8")
     assert bundle.signer
     assert "checked on" in bundle.manifest.impostors.night.measured_on
     enrolled.recogniser.models = Models(bundle)
@@ -83,23 +108,50 @@ def test_every_export_builds_on_tensorrt_and_admits_the_enrolled(
 
 
 def test_int8_is_explicit_symmetric_and_mostly_int8(exported):
-    graph = onnx.load_from_string(exported("none", "int8").graphs["night_encoder"]).graph
+    graph = onnx.load_from_string(
+        Bundle.load(exported("student", "int8")).graphs["night_encoder"]
+    ).graph
     weights = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     zeros = [weights[node.input[2]] for node in graph.node if node.op_type == "QuantizeLinear"]
     assert len(zeros) >= 28
     assert all(zero.dtype == np.int8 and not zero.any() for zero in zeros)
 
 
+def test_int8_with_float_depthwise_layers_as_tensorrt_gets_it_passes_the_self_test(exported):
+    bundle = Bundle.load(exported("student", "int8"))
+    for role in ("detector", "night_encoder"):
+        model = onnx.load_from_string(bundle.graphs[role])
+        keep_depthwise_float(model)
+        assert model.SerializeToString() != bundle.graphs[role]
+        bundle.graphs[role] = model.SerializeToString()
+    Models(bundle).close()
+
+
+def test_the_search_finds_the_worst_layers_in_few_measurements():
+    errors = {f"layer{number}": 1.0 for number in range(64)} | {"layer5": 40.0, "layer50": 60.0}
+    measured = []
+
+    def error_with(layers):
+        measured.append(layers)
+        return sum(map(errors.get, layers))
+
+    ranked = _worst_first([*errors], sum(errors.values()), error_with)
+    assert [next(ranked), next(ranked)] == [("layer50", 60), ("layer5", 40)]
+    assert len(measured) <= 12
+    assert len(list(ranked)) == 62
+
+
 def test_a_translators_bundle_says_what_it_is_and_gives_its_picture(exported):
-    manifest = exported("student", "int8").manifest
+    bundle = Bundle.load(exported("student", "int8"))
+    manifest = bundle.manifest
     assert (manifest.translator.simulated, manifest.translator.heavy) == (True, False)
     assert "toys only" in [each.terms for each in manifest.licences]
-    (translate,) = Subject.of_bundle(exported("student", "int8")).translators.values()
+    (translate,) = Subject.of_bundle(bundle).translators.values()
     assert translate(np.zeros((2, 1, 112, 112), np.uint8)).shape == (2, 3, 112, 112)
 
 
 def test_the_full_generator_runs_beside_a_live_doors_loop(exported, enrolled, collins, monkeypatch):
-    enrolled.recogniser.models = models = Models(exported("full", "fp32"))
+    enrolled.recogniser.models = models = Models(Bundle.load(exported("full", "fp32")))
     threads, embed = [], models.night_encoder.embed
     monkeypatch.setattr(
         models.night_encoder, "embed", lambda *x: threads.append(threading.get_ident()) or embed(*x)
@@ -134,6 +186,7 @@ def test_the_gate_refuses_the_calibration_frames(bundle, frames, tmp_path):
         export_bundle(bundle, ExportOptions(tmp_path / "out", "int8", calibration=same, check=same))
 
 
+@only_in_soak
 def test_real_nir_keeps_its_embeddings_and_its_faces_in_int8(data, bundle, models):
     shots = [shot for name in NIR_CALIBRATION for shot in read_shots(data / "nir" / name)]
     int8 = Models(lower(bundle, "int8", shots)[0])
@@ -145,8 +198,13 @@ def test_real_nir_keeps_its_embeddings_and_its_faces_in_int8(data, bundle, model
 def test_equalizing_changes_no_output(bundle):
     model = onnx.load_from_string(bundle.graphs["night_encoder"])
     inputs, expected = (bundle.self_test[f"night_encoder_{x}"] for x in ("inputs", "outputs"))
-    even = equalized(model, inputs[:1])
+    even = copy.deepcopy(model)
+    names = [layer.input[0] for layer in weighted_layers(model)]
+    peaks = channel_peaks(model, names, inputs[:1])
+    equalize(even, peaks)
     assert even != model
+    for name, measured in channel_peaks(even, names, inputs[:1]).items():
+        assert np.allclose(peaks[name], measured, rtol=1e-2, atol=1e-3)
     (output,) = next(activations(even, [even.graph.output[0].name], inputs[1:])).values()
     assert np.allclose(output, expected[1], atol=1e-3)
 

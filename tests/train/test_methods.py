@@ -1,5 +1,6 @@
 """CFC, the baselines and the night encoder."""
 
+import itertools
 import json
 import math
 import shutil
@@ -24,6 +25,7 @@ from nightgate import evaluate
 from tests.support.bundles import plan_of
 from tests.support.cli import nightgate
 from tests.support.doors import SMALL
+from tests.support.soak import cases
 from tests.support.training import train_like
 from train import losses
 from train.batch import FrontalBatch
@@ -152,8 +154,10 @@ def test_one_command_compares_them_all(compared):
     assert "Milliseconds" in (compared / "report.html").read_text()
 
 
-@pytest.mark.parametrize("precision", ["fp32", "fp16"])
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize(
+    ("preset", "precision"),
+    cases(itertools.product(PRESETS, ["fp32", "fp16"]), [("cfc", "fp16"), ("encoder", "fp32")]),
+)
 def test_each_exports_builds_on_tensorrt_and_runs(
     compared, enrolled, collins, tmp_path, preset, precision
 ):
