@@ -3,6 +3,7 @@
 import json
 import pkgutil
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module, metadata
 from pathlib import Path
 from types import ModuleType
@@ -81,7 +82,10 @@ def _reply(request: Request, error: Exception) -> Response:
         return Response(body, status, headers, "application/json")
     if status == 401:
         return RedirectResponse("/login", 303)
-    return HTMLResponse(render_fault(caller_of(request), fault.error), status, headers)
+    caller = None
+    with suppress(NightgateError):  # the fault can be that the accounts cannot be read
+        caller = caller_of(request)
+    return HTMLResponse(render_fault(caller, fault.error), status, headers)
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:

@@ -1,6 +1,6 @@
 """What a page may say of a door: only what that door has confirmed."""
 
-from edge_runtime.console.faults import without_commands
+from edge_runtime.console.wording import without_commands
 from edge_runtime.door.states import PARTLY_WORKING, STATE_TEXTS
 from edge_runtime.store.door_entry import DoorSummary
 
@@ -38,6 +38,8 @@ def is_online(door: DoorSummary) -> bool:
 def door_tags(door: DoorSummary) -> list[tuple[str, str]]:
     """Each is a tone, and a few words."""
     tags = [_health_tag(door)]
+    if door.membership == "new":
+        return tags
     if door.status and is_online(door):
         if door.status.get("shadow"):
             tags.append(("waiting", "On trial: opens nothing"))

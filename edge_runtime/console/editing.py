@@ -17,6 +17,8 @@ class Input:
     kind: str = "text"  # a type of <input>, "select" or "textarea"
     hint: str = ""
     choices: dict[str, str] = field(default_factory=dict)  # their labels, by value
+    heading: str = ""  # of the group that this input begins
+    about: str = ""  # under that heading
 
 
 class Edited(Body):

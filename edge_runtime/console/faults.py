@@ -1,6 +1,5 @@
 """Faults in the owner's words: no paths, ids or shell commands, and the field that is wrong."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,12 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 from starlette.exceptions import HTTPException
 
-from edge_runtime.base.control import NotRunning
+from edge_runtime.base.control import NotAnswering, NotRunning
 from edge_runtime.base.errors import NightgateError, NotFound, StorageUnavailable
 from edge_runtime.base.layout import CONFIG
+from edge_runtime.console.wording import ID, sentence, without_shell, words_of
 from edge_runtime.gallery.people import UnknownPerson
 
-_ID = re.compile(r"'?\b[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b'?")
-_SENTENCE_WITH_COMMAND = re.compile(r"(?<=[.?] )[^.`]*(`nightgate [^`]*`[^.`]*)+\.?")
 _WHOLE_NUMBER, _NUMBER = "Write a whole number.", "Write a number."
 _DATE = "Write a date like 2030-12-31."
 # By pydantic's error types. The names in braces are from each type's context.
@@ -113,32 +111,15 @@ def problem_text(error: Any) -> str:
 
 
 def in_owners_words(error: Exception, site_folder: Path) -> str:
-    """The messages are written for a terminal, where paths and commands help."""
     if isinstance(error, NotRunning):
         return "The door is not running."
-    if isinstance(error, UnknownPerson) and _ID.search(str(error)):
+    if isinstance(error, UnknownPerson) and ID.search(str(error)):
         return "That person is not enrolled. They may have been deleted."
+    if isinstance(error, NotAnswering):
+        return "The door is not answering."
     return without_shell(str(error), site_folder)
 
 
-def without_shell(text: str, site_folder: Path) -> str:
-    for folder in (site_folder.absolute(), site_folder.resolve()):
-        text = text.replace(f"{folder}/", "").replace(str(folder), "this site")
-    return _ID.sub("that", without_commands(text))
-
-
-def without_commands(text: str) -> str:
-    return _SENTENCE_WITH_COMMAND.sub("", text).strip()
-
-
-def sentence(text: str) -> str:
-    """With a capital and a full stop. Unlike `capitalize`, it leaves a word such as PIN alone."""
-    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
-
-
 def _of_fields(problems: dict[str, str]) -> Fault:
-    lines = [
-        f"{field.replace('_', ' ').capitalize()}: {text}" if field else text
-        for field, text in problems.items()
-    ]
+    lines = [f"{words_of(field)}: {text}" if field else text for field, text in problems.items()]
     return Fault(error=" ".join(lines), fields={k: text for k, text in problems.items() if k})

@@ -1,16 +1,17 @@
 """What every page says at its top: lockdowns, changes that wait, and risks."""
 
+import time
 from dataclasses import dataclass
 
-from edge_runtime.base.layout import CONFIG
-from edge_runtime.console.faults import without_shell
+from edge_runtime.console.door_tags import is_online
 from edge_runtime.console.guard import Caller
 from edge_runtime.console.guide import Progress
-from edge_runtime.settings.file import read_config
+from edge_runtime.console.wording import without_shell
 from edge_runtime.store import hold
 from edge_runtime.store.door_entry import DoorSummary
 
 _NAMED_DOORS = 3
+_CONFIRM_SEC = 2
 _UNGUARDED = "The guard against screens is off, so a video on a phone can open {}."
 
 
@@ -29,7 +30,11 @@ def notices(caller: Caller) -> list[Notice]:
     if held := hold.current(site.database):
         text = without_shell(held.text, site.folder)
         for_admin.append(Notice("strong bad", text, "/doors", "Review and confirm"))
-    if not read_config(site.folder / CONFIG).access.guard_against_screens:
+    config = site.doors.hours.config()
+    if config is None:
+        text = "The settings file has a mistake, and the door cannot start until it is mended."
+        for_admin.append(Notice("bad", text, "/settings", "See the mistake"))
+    elif not config.access.guard_against_screens:
         text = _UNGUARDED.format(_names(caller.console.doors()[:1]))
         for_admin.append(Notice("waiting", text, "/settings/access", "Turn it on"))
     found += for_admin if caller.admin else [Notice(x.tone, x.text) for x in for_admin]
@@ -42,17 +47,13 @@ def notices(caller: Caller) -> list[Notice]:
 
 def _of_doors(doors: list[DoorSummary]) -> list[Notice]:
     found = []
+    doors = [door for door in doors if door.membership != "new"]  # such a one admits nobody
     if locked := [door for door in doors if door.lockdown_state == "on"]:
         found.append(Notice("strong bad", f"Lockdown: no face opens {_names(locked)}."))
     if locking := [door for door in doors if door.lockdown_state == "locking"]:
         text = f"The lockdown has not reached {_names(locking)}. People may still get in there."
         found.append(Notice("strong waiting", text, "/doors", "See the doors"))
-    behind = [
-        door
-        for door in doors
-        if door.membership == "joined" and door.waiting_for and door.lockdown_state != "locking"
-    ]
-    if behind:
+    if behind := [door for door in doors if _lags(door) and door not in locking]:
         text = f"The latest changes have not reached {_names(behind)}."
         found.append(Notice("waiting", text, "/doors", "See the doors"))
     unguarded = [
@@ -63,6 +64,12 @@ def _of_doors(doors: list[DoorSummary]) -> list[Notice]:
     if unguarded:
         found.append(Notice("waiting", _UNGUARDED.format(_names(unguarded))))
     return found
+
+
+def _lags(door: DoorSummary) -> bool:
+    """A door that is online gets a moment to confirm, or every save would flash a notice."""
+    just_now = door.since is not None and time.time() - door.since < _CONFIRM_SEC
+    return bool(door.waiting_for) and not (is_online(door) and just_now)
 
 
 def _names(doors: list[DoorSummary]) -> str:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from edge_runtime.base.errors import NightgateError
+from edge_runtime.base import control
 from edge_runtime.console.camera_checks import ScreenTestRun
 from edge_runtime.console.door_runner import DoorRunner
 from edge_runtime.console.logins import Logins
@@ -17,9 +17,11 @@ from edge_runtime.gallery.directory import Directory
 from edge_runtime.site import Site
 from edge_runtime.store.door_entry import DoorSummary
 
-_STATUS_FRESH_SEC, _PICTURE_FRESH_SEC = 0.3, 0.15
+_STATUS_FRESH_SEC = 0.3
+_STATUS_USABLE_SEC = 1.5  # while a newer one is held up by a door that hangs
+_ANSWER_FRESH_SEC = 0.15
+# How long a request waits: with a status to fall back on, for a door's answer, and with neither.
 _QUICK_SEC, _ANSWER_SEC, _LONGEST_SEC = 0.2, 1.2, 10
-_STATUS_USABLE_SEC = 1.5
 
 
 class ConsoleState:
@@ -37,7 +39,7 @@ class ConsoleState:
         self._models_lock = threading.Lock()
         self._status = SharedReading(self._read_status, _STATUS_FRESH_SEC)
         self._last_status: tuple[float, list[DoorSummary]] | None = None
-        self._previews: dict[str, SharedReading[dict[str, Any]]] = {}
+        self._answers: dict[tuple[str, str, int | None], SharedReading[dict[str, Any]]] = {}
 
     @contextmanager
     def directory(self) -> Iterator[Directory]:
@@ -67,12 +69,17 @@ class ConsoleState:
             return last[1]
         return [door.summary() for door in self.site.doors.all()]
 
-    def preview(self, door_id: str) -> dict[str, Any]:
-        read = partial(self.site.doors.ask, door_id, "preview")
-        reading = self._previews.setdefault(door_id, SharedReading(read, _PICTURE_FRESH_SEC))
-        if (preview := reading.get(_ANSWER_SEC)) is None:
-            raise NightgateError("The door is not answering.")
-        return preview
+    def ask(self, door_id: str, command: str, camera: int | None = None) -> dict[str, Any]:
+        """For a command that only reads. `camera` is one of the site's own door."""
+        if camera is None:
+            read = partial(self.site.doors.ask, door_id, command)
+        else:
+            read = partial(control.ask, self.site.folder, command, camera=camera)
+        fresh = SharedReading(read, _ANSWER_FRESH_SEC)
+        answer = self._answers.setdefault((door_id, command, camera), fresh).get(_ANSWER_SEC)
+        if answer is None:
+            raise control.NotAnswering("The door is not answering.")
+        return answer
 
     def note_change(self) -> None:
         self._status.forget()

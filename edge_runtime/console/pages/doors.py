@@ -2,7 +2,11 @@
 
 from contextlib import suppress
 from functools import cache
+from typing import Annotated
 from zoneinfo import available_timezones
+
+from fastapi import Query
+from pydantic import ValidationError
 
 from edge_runtime.base.errors import NightgateError, NotFound
 from edge_runtime.base.names import group_key
@@ -10,10 +14,11 @@ from edge_runtime.console import plots
 from edge_runtime.console.api import doors, screens
 from edge_runtime.console.door_tags import is_online
 from edge_runtime.console.editing import Edited, Input
-from edge_runtime.console.faults import FieldFault, sentence
+from edge_runtime.console.faults import FieldFault
 from edge_runtime.console.guard import Caller, Calling, router
 from edge_runtime.console.pages.logs import recent_events, snapshots_of
 from edge_runtime.console.pages.render import page_router, render
+from edge_runtime.console.wording import sentence
 from edge_runtime.fleet.broker import BROKER_FACT
 from edge_runtime.settings.policy import STARTING_SCHEDULES
 from edge_runtime.settings.schedule import parse_window
@@ -45,12 +50,15 @@ def live_page(caller: Calling, door: str = "") -> str:
 
 
 @viewer_forms.get("/doors/{door}/preview")
-def shared_preview(door: str, caller: Calling) -> doors.Preview:
+def shared_preview(
+    door: str, caller: Calling, camera: Annotated[int | None, Query(ge=0, lt=8)] = None
+) -> doors.Preview:
     """Unlike the API's own, it never keeps a browser's connection waiting on a door."""
     shown = door_shown(door, caller)
     if shown.membership != "own" and not is_online(shown):
         raise NightgateError("The door is offline.")
-    return doors.Preview.model_validate(caller.console.preview(shown.id))
+    own_camera = camera if shown.membership == "own" else None
+    return doors.Preview.model_validate(caller.console.ask(shown.id, "preview", own_camera))
 
 
 @viewer.get("/doors")
@@ -74,8 +82,8 @@ def door_page(door: str, caller: Calling) -> str:
     shown = door_shown(door, caller)
     spans = []
     if is_online(shown):
-        with suppress(NightgateError):
-            spans = doors.timings(shown.id, caller).spans
+        with suppress(NightgateError, ValidationError):
+            spans = doors.Timings.model_validate(caller.console.ask(shown.id, "timings")).spans
     drawn = {}
     if len(spans) > 1:
         times = [span.time for span in spans]

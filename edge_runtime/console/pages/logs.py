@@ -12,9 +12,10 @@ from pydantic import ValidationError
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.console.api import audit, events
 from edge_runtime.console.audit_wording import change_lines, kind_text
-from edge_runtime.console.faults import fault_of, sentence
+from edge_runtime.console.faults import fault_of
 from edge_runtime.console.guard import Caller, Calling
 from edge_runtime.console.pages.render import PAGE_ROWS, page_router, render
+from edge_runtime.console.wording import sentence
 from edge_runtime.gallery.audit_log import AuditLog
 from edge_runtime.gallery.snapshots import Snapshots
 from edge_runtime.store.event_search import reasons_logged
@@ -84,7 +85,8 @@ def _search_page(
         return found
     kept = {key: value for key, value in asked.items() if key not in ("before", "export")}
     # A link names a person by id, which means nothing to the reader.
-    if person := caller.site.people.get(asked.get("person", "")):
-        asked["person"] = person.name
+    for key in ("person", "search"):
+        if person := caller.site.people.get(asked.get(key, "")):
+            asked[key] = person.name
     values |= {"found": found, "fault": fault, "asked": asked, "query": urlencode(kept)}
     return HTMLResponse(render(page, caller, **values))

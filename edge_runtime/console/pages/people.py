@@ -1,5 +1,7 @@
 """The pages of people, and the form that edits one."""
 
+import math
+import time
 from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Annotated, Literal
@@ -11,11 +13,13 @@ from edge_runtime.access.admission import Admission
 from edge_runtime.base.reasons import Reason
 from edge_runtime.console.api import people
 from edge_runtime.console.editing import Edited, Input
-from edge_runtime.console.faults import FieldFault, sentence
+from edge_runtime.console.faults import FieldFault
 from edge_runtime.console.guard import Caller, Calling, router
 from edge_runtime.console.pages.logs import recent_events, snapshots_of
 from edge_runtime.console.pages.render import PAGE_ROWS, page_router, render
+from edge_runtime.console.wording import sentence
 from edge_runtime.gallery.person import Person
+from edge_runtime.store import door_table
 
 viewer, admin = page_router("viewer"), page_router("admin")
 forms = router("admin", prefix="/forms")
@@ -54,8 +58,20 @@ def entry_tag(person: Person, why_not: Reason | None, now: datetime) -> tuple[st
 
 
 def entry_tags(listed: Sequence[people.ShownPerson], caller: Caller) -> list[tuple[str, str]]:
+    """A refusal is marked for as long as a joined door may still admit them."""
     now = _local_now(caller)
-    return [entry_tag(person, person.why_not, now) for person in listed]
+    admitting = {door.id for door in caller.console.doors() if (door.lease_ends or 0) > time.time()}
+    held = [
+        row.report.people for row in door_table.rows(caller.site.database) if row.id in admitting
+    ]
+    confirmed = min((mark.sequence if mark else 0 for mark in held), default=math.inf)
+    tags = []
+    for person in listed:
+        tone, words = entry_tag(person, person.why_not, now)
+        if person.why_not and person.revision > confirmed:
+            tone, words = "waiting", f"{words}, not confirmed by every door"
+        tags.append((tone, words))
+    return tags
 
 
 @viewer.get("/people")
@@ -103,7 +119,7 @@ def person_page(person_id: str, caller: Calling) -> str:
         "person",
         caller,
         person=person,
-        tag=entry_tag(person, person.why_not, now),
+        tag=entry_tags([person], caller)[0],
         at_doors=[
             (door, entry_tag(person, admission.refusal(stored, door.id), now))
             for door in caller.console.doors()
@@ -133,11 +149,11 @@ def save_person(person_id: str, form: Edited, caller: Calling) -> None:
     changes = form.changes(_person_inputs(person, caller))
     for key in _MOMENTS:
         if key in changes or f"{key}_time" in changes:
-            day, time = form.now.get(key, ""), form.now.get(f"{key}_time", "")
-            if time and not day:
+            day, hour = form.now.get(key, ""), form.now.get(f"{key}_time", "")
+            if hour and not day:
                 raise FieldFault({key: "A time needs its day."})
             changes.pop(f"{key}_time", None)
-            changes[key] = f"{day} {time}".strip()
+            changes[key] = f"{day} {hour}".strip()
     edit = people.Edit.model_validate({**changes, "based_on": person.revision})
     people.edit_person(person_id, edit, caller)
 
@@ -152,9 +168,9 @@ def _person_inputs(person: Person, caller: Caller) -> list[Input]:
         Input("consent_date", "Consent given on", _text(profile.consent_date), "date"),
     ]
     for key, (day_label, time_label) in _MOMENTS.items():
-        day, _, time = _text(getattr(profile, key)).partition(" ")
+        day, _, hour = _text(getattr(profile, key)).partition(" ")
         inputs.append(Input(key, day_label, day, "date"))
-        inputs.append(Input(f"{key}_time", time_label, time[:5], "time", "Empty for all day."))
+        inputs.append(Input(f"{key}_time", time_label, hour[:5], "time", "Empty for all day."))
     learning = _text(profile.learning_consent_date)
     hint = "Lets the door learn their face by night."
     inputs.append(

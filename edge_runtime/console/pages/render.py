@@ -15,10 +15,10 @@ from edge_runtime.base.layout import CONFIG
 from edge_runtime.console import plots
 from edge_runtime.console.door_tags import door_tags, fault_text
 from edge_runtime.console.editing import values_of
-from edge_runtime.console.faults import sentence, without_commands
 from edge_runtime.console.guard import Caller, Calling, router
 from edge_runtime.console.notices import notices
 from edge_runtime.console.reports import local_time
+from edge_runtime.console.wording import sentence, without_commands
 from edge_runtime.faces import quality
 from edge_runtime.store.accounts import MIN_PASSWORD, Role
 
@@ -49,6 +49,7 @@ _templates.globals |= {
     "roles": _ROLES,
     "min_password": MIN_PASSWORD,
     "page_rows": PAGE_ROWS,
+    "now": time.time,
     "plots": plots,
     "quality": quality,
     "door_tags": door_tags,

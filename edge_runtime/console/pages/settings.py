@@ -1,6 +1,7 @@
 """The settings pages, which are made from the schema of `site.toml`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from fastapi.responses import RedirectResponse
@@ -16,7 +17,16 @@ from edge_runtime.console.editing import Edited, Input
 from edge_runtime.console.faults import FieldFault, in_owners_words, problem_text
 from edge_runtime.console.guard import Caller, Calling, router
 from edge_runtime.console.pages.render import page_router, render
-from edge_runtime.console.settings_form import checked, inputs_of, is_secret, shown, values_from
+from edge_runtime.console.settings_form import (
+    checked,
+    inputs_of,
+    is_secret,
+    key_of,
+    label_of,
+    shown,
+    values_from,
+)
+from edge_runtime.console.wording import with_titles
 from edge_runtime.settings.camera import CameraConfig
 from edge_runtime.settings.file import change_settings, read_config
 from edge_runtime.settings.schema import Config
@@ -40,6 +50,16 @@ _TITLES = {
 _ELSEWHERE = {
     "policy": ("time_zone", "schedules", "holidays", "closed_days", "admit_ungrouped"),
     "storage": ("key_file",),
+}
+# By the setting that each stands above.
+_HEADINGS = {
+    "camera.width": "A USB or CSI camera",
+    "camera.sees_visible": "Light",
+    "door.unlock_url": "A lock on the network",
+    "door.chip": "Wired to this machine",
+    "access.min_face_size": "Recognition",
+    "reader.usb_reader": "USB readers and keypads",
+    "storage.snapshots": "Snapshots",
 }
 _READ_BY_CONSOLE = ("home_assistant", "fleet")
 
@@ -73,7 +93,12 @@ def section_inputs(
 ) -> list[Input]:
     section = section_of(config_of(caller), name, camera)
     editable = [key for key in type(section).model_fields if key not in _ELSEWHERE.get(name, ())]
-    return inputs_of(section, caller.site.store, [x for x in editable if x in only or not only])
+    if only:
+        return inputs_of(section, caller.site.store, [key for key in editable if key in only])
+    return [
+        replace(each, heading=_HEADINGS.get(f"{name}.{each.name}", each.heading))
+        for each in inputs_of(section, caller.site.store, editable)
+    ]
 
 
 @admin.get("/settings")
@@ -97,7 +122,7 @@ def settings_page(name: str, caller: Calling, camera: int = 0) -> str:
 @forms.put("/settings/{name}")
 def save_settings(name: str, form: Edited, caller: Calling, camera: int = 0) -> dict[str, str]:
     with caller.console.editing:
-        inputs = section_inputs(caller, name, camera, only=list(form.was))
+        inputs = section_inputs(caller, name, camera, only=list(map(key_of, form.was)))
         typed = form.changes(inputs)
         section = section_of(config_of(caller), name, camera)
         secrets = {key: typed.pop(key) for key in list(typed) if is_secret(key)}
@@ -155,10 +180,13 @@ def store_settings(
     saved = section_of(_write(caller, name, changes), name, camera)
     for key, secret in (secrets or {}).items():
         write_private(site.store.path(getattr(saved, key)), secret.encode())
-    labels = {x.name: x.label for x in inputs_of(section, site.store, [*values, *(secrets or ())])}
+    labels = {key: label_of(section, key) for key in [*values, *(secrets or ())]}
     old = section.model_dump(mode="json")
     before = {labels[key]: shown(old[key]) for key in values}
     after = {labels[key]: shown(value) for key, value in values.items()}
+    for key in values:
+        if before[labels[key]] == after[labels[key]]:  # an address changed in its hidden part
+            after[labels[key]] += " (changed)"
     for key in secrets or ():
         before[labels[key]] = "not shown"
         after[labels[key]] = "a new one"
@@ -179,16 +207,18 @@ def apply_settings(caller: Caller, name: str) -> dict[str, str]:
     except NightgateError as error:
         cause = in_owners_words(error, caller.site.folder)
         return {"warned": f"Saved, but the door has not taken it. {cause}"}
-    return {"said": "Saved. The door is restarting with it."}
+    return {"said": "Saved. The door restarts with it."}
 
 
 def _write(caller: Caller, name: str, changes: Mapping[str, Any]) -> Config:
     try:
-        return change_settings(caller.site.folder / CONFIG, {name: changes})
+        saved = change_settings(caller.site.folder / CONFIG, {name: changes})
     except NightgateError as error:
         if isinstance(error.__cause__, ValidationError):  # it clashes with another section
-            raise NightgateError(problem_text(error.__cause__.errors()[0])) from None
+            raise NightgateError(with_titles(problem_text(error.__cause__.errors()[0]))) from None
         raise
+    caller.console.site.store.config = saved
+    return saved
 
 
 def _check_source(address: str, camera: CameraConfig) -> None:

@@ -13,7 +13,6 @@ from edge_runtime.console.api import people, screens
 from edge_runtime.console.api.body import Body
 from edge_runtime.console.camera_checks import ScreenTestRun, find_rotation
 from edge_runtime.console.door_runner import DoorRunner
-from edge_runtime.console.faults import without_shell
 from edge_runtime.console.guard import Caller, Calling, router
 from edge_runtime.console.guide import STEPS, Progress
 from edge_runtime.console.pages import settings
@@ -21,6 +20,7 @@ from edge_runtime.console.pages.doors import door_shown
 from edge_runtime.console.pages.logs import recent_events
 from edge_runtime.console.pages.people import entry_tags
 from edge_runtime.console.pages.render import page_router, render
+from edge_runtime.console.wording import sentence, with_titles, without_shell
 from edge_runtime.door.checks import check_network_lock
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.settings.camera import CameraConfig
@@ -132,7 +132,7 @@ def restart_door(caller: Calling) -> dict[str, str]:
 @forms.post("/door/lock-check")
 def check_lock(caller: Calling) -> dict[str, str]:
     with SiteStore(caller.site.folder) as store:  # with the settings as they are now
-        return {"said": check_network_lock(store)}
+        return {"said": sentence(with_titles(f"The lock at {check_network_lock(store)}"))}
 
 
 @forms.post("/cameras/{number}/rotation")

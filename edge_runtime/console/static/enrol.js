@@ -1,7 +1,7 @@
 // Enrols photos one at a time, and says what became of each.
 
-import { call, element } from "./api.js";
-import { onSubmit, settle } from "./forms.js";
+import { call, element, Fault } from "./api.js";
+import { markSent, onSubmit, settle } from "./forms.js";
 
 // The first photo of a new person makes them. Later ones go to that person by id.
 export async function sendPhoto(personId, photo, fields = {}) {
@@ -40,10 +40,11 @@ onSubmit("#enrol", async (form) => {
   let personId = form.dataset.person;
   let anyEnrolled = false;
   results.replaceChildren();
+  markSent(form);
   for (const photo of form.elements.photo.files) {
     const result = await sendPhoto(personId, photo, personId ? confirmed : newPerson);
     if (result.reason === "name_taken") {
-      throw Object.assign(new Error(result.message), { fields: { name: result.message } });
+      throw new Fault(result.message, { fields: { name: `Not enrolled: ${result.message}.` } });
     }
     const line = report(photo, result);
     if (result.status === "enrolled") {
@@ -54,4 +55,5 @@ onSubmit("#enrol", async (form) => {
   }
   results.append(...[...warnings].map((text) => element("li", text, "notice waiting")));
   if (anyEnrolled) await settle(form);
+  else form.dataset.dirty = "";
 });

@@ -101,9 +101,11 @@ export function onSubmit(selector, work) {
   });
 }
 
+// Before a form is sent. What is typed from then on is new, and outlasts the reply.
+export const markSent = (form) => delete form.dataset.dirty;
+
 // Hands a form whose input was taken back to the server's rendering.
 export async function settle(form) {
-  delete form.dataset.dirty;
   form.removeAttribute("aria-busy");
   await refresh().catch(() => {}); // the notice of a lost console says so
   if (!("dirty" in form.dataset)) form.reset();
@@ -128,11 +130,11 @@ onSubmit("[data-api]", async (form) => {
   const { api, ask, then, done, save, patience } = form.dataset;
   const body = bodyOf(form);
   if (ask && !confirm(ask)) return;
+  markSent(form);
   const [method, path] = api.split(" ");
   const query = "inQuery" in form.dataset ? `?${new URLSearchParams(body)}` : "";
   const result = await call(method, path + query, query ? null : body, patience && 1000 * patience);
   if (then) {
-    delete form.dataset.dirty;
     if (result.warned ?? done) sessionStorage.setItem("done", result.warned ?? done);
     return location.assign(then);
   }
@@ -153,7 +155,7 @@ document.addEventListener("input", ({ target }) => {
 });
 
 addEventListener("beforeunload", (event) => {
-  if (document.querySelector("[data-was][data-dirty]")) event.preventDefault();
+  if (document.querySelector(":is([data-was], #enrol)[data-dirty]")) event.preventDefault();
 });
 
 document.addEventListener("click", ({ target }) => {

@@ -144,7 +144,8 @@ onSubmit("#apply", async (apply) => {
   const { changes, refused_csv: refusedRows } = await send(digest);
   apply.hidden = true;
   const photos = await sendPhotos(changes);
-  const rows = changes.filter((x) => ["fault", "held"].includes(x.action));
+  const isRefused = ({ action }) => action === "fault" || action === "held";
+  const rows = changes.filter(isRefused);
   refusedCsv = refusedRows;
   const lines = photos.map((x) => [x.person, x.path, x.message].map(cell).join(","));
   byId("download-photos").hidden = !photos.length;
@@ -153,7 +154,7 @@ onSubmit("#apply", async (apply) => {
   };
   const refused = rows.length + photos.length;
   const heading = refused ? `Only partly applied: ${refused} refused` : "The roster is applied.";
-  show([...rows, ...photos, ...changes.filter((x) => !rows.includes(x))], heading);
+  show([...rows, ...photos, ...changes.filter((x) => !isRefused(x))], heading);
 });
 
 byId("download").addEventListener("click", () => download("refused.csv", refusedCsv, "text/csv"));

@@ -41,8 +41,8 @@ def test_a_person_from_enrolment_to_deletion_with_each_change_audited(admin, vie
     assert face["person"] is None
     assert [admin.delete(path).status_code for _ in range(2)] == [204, 404]
 
-    log = admin.get("/api/audit?limit=6").json()
-    kinds = ["deleted", "photo_removed", "updated", "updated", "photo_added", "added"]
+    log = admin.get("/api/audit?limit=5").json()
+    kinds = ["deleted", "photo_removed", "updated", "photo_added", "added"]
     assert [each["kind"] for each in log] == kinds
     assert all(x["author"].startswith("ada") and x["person"] is None for x in log)
 

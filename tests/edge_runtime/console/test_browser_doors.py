@@ -99,6 +99,11 @@ def test_a_door_that_is_offline_is_shown_as_waiting_until_it_confirms(page, flee
     fleet.hub.people.set_enabled(fleet.hub.people.find("Collins").id, False)
     fleet.hub.doors.set_hours(fleet.back_id, {"staff": ("always",)})
     expect(notices).to_contain_text("The latest changes have not reached Back door.")
+    people = page.context.new_page()
+    people.goto(f"{fleet.url}/people")
+    expect(people.locator("#people .tag")).to_have_text(
+        "Access revoked, not confirmed by every door"
+    )
     press(page, "Lock every door down")
     expect(notices).to_contain_text("Lockdown: no face opens Main door.")
     expect(notices).to_contain_text("The lockdown has not reached Back door.")
@@ -111,6 +116,7 @@ def test_a_door_that_is_offline_is_shown_as_waiting_until_it_confirms(page, flee
     expect(notices).to_have_text("Lockdown: no face opens Main door or Back door.")
     expect(row).to_contain_text(re.compile(r"Locked down.*Confirmed", re.S))
     assert fleet.back_door.health()["lockdown"]
+    expect(people.locator("#people .tag")).not_to_contain_text("not confirmed")
 
 
 def test_a_guard_unlocks_and_locks_down_and_the_page_follows_others(page, fleet):

@@ -9,8 +9,11 @@ from datetime import date, datetime
 import pytest
 
 from edge_runtime.base.samples import COLLINS, HOPPER
+from edge_runtime.faces.photos import read_photo
 from edge_runtime.fleet.admin import add_door, remove_door, set_broker
+from edge_runtime.gallery.snapshots import Snapshots
 from edge_runtime.settings.file import change_settings, read_config
+from edge_runtime.store import hold
 from tests.support.browser import PHONE, downloaded, expect, press, toast, visit
 from tests.support.console import PASSWORD, client
 from tests.support.doors import configure
@@ -45,7 +48,7 @@ def test_enrolment_warns_and_refuses_and_the_list_says_who_can_enter(page, url, 
     page.get_by_label("Name").fill("Eileen Collins")
     page.set_input_files("[name=photo]", HOPPER)
     press(page, "Enrol")
-    expect_marked(page.get_by_label("Name"), "Eileen Collins")
+    expect_marked(page.get_by_label("Name"), "already enrolled under this name")
     page.get_by_label("Name").fill("Twin")
     page.set_input_files("[name=photo]", COLLINS)
     press(page, "Enrol")
@@ -330,3 +333,42 @@ def test_no_page_or_fault_shows_an_id_a_path_or_a_command(url, staffed, user):
             texts.append(reply.text[reply.text.index("<main") :])
     for text in texts:
         assert not re.search(rf"{unknown}|{staffed.folder}|nightgate [a-z]|query\.", text), text
+
+
+def test_modes_by_the_hour_the_screen_guard_and_a_broken_settings_file(page, url, site):
+    visit(page, f"{url}/settings/access", site)
+    page.get_by_label("Face and PIN", exact=True).fill("nightly")
+    page.get_by_label("Guard against screens").uncheck()
+    page.get_by_label("Blink").uncheck()
+    press(page, "Save")
+    expect_marked(page.get_by_label("Face and PIN", exact=True), "like")
+    page.get_by_label("Face and PIN", exact=True).fill("daily 22:00-06:00")
+    press(page, "Save")
+    expect(page.locator("#notices")).to_contain_text("a video on a phone can open Main door")
+    access = read_config(site.folder / "site.toml").access
+    assert (access.mode_hours, access.liveness) == (
+        {"face_and_pin": ("daily 22:00-06:00",)},
+        ("turn",),
+    )
+
+    (site.folder / "site.toml").write_text("[door")
+    page.goto(url)
+    expect(page.locator("#notices")).to_contain_text("settings file has a mistake")
+    press(page, "Lock down Main door")
+    expect(page.locator("#notices")).to_contain_text("no face opens Main door")
+
+
+def test_a_snapshot_is_for_administrators_and_a_held_site_is_confirmed(page, url, site, viewer):
+    configure(site, '[storage]\nsnapshots = "enrolled"')
+    person = site.people.add("Ann")
+    sequence = site.events.append("deny", "disabled", person, {})
+    Snapshots(site.store).keep(sequence, person, read_photo(HOPPER))
+    assert "snapshot" not in viewer.get("/events").text
+    hold.after_restore(site.database, NOON)
+    visit(page, f"{url}/events", site)
+    link = page.get_by_role("link", name="See the snapshot").get_attribute("href")
+    assert page.request.get(url + link).body().startswith(b"\xff\xd8")
+    page.get_by_role("link", name="Review and confirm").click()
+    press(page, "The people and hours are right")
+    expect(page.locator("#notices")).to_have_text("")
+    assert hold.current(site.database) is None

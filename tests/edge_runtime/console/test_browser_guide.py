@@ -100,7 +100,7 @@ def test_the_guide_leads_to_the_first_grant(browser, bundle_folder, models, coll
             target_position={"x": 0.9 * box["width"], "y": 0.9 * box["height"]},
         )
         press(page, "Save the rotation and zone")
-        expect(toast(page)).to_contain_text("restarting")
+        expect(toast(page)).to_contain_text("restarts")
         zone = read_config(folder / "site.toml").camera.zone
         assert zone == pytest.approx((0.1, 0.1, 0.9, 0.9), abs=0.02)
         press(page, "Continue")
