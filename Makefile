@@ -25,6 +25,7 @@ walkthrough: dev
 soak: dev
 	$(BIN)/pytest --soak -s tests/edge_runtime/door/test_endurance.py
 	$(BIN)/pytest --soak tests/state_machine tests/edge_runtime/store/test_seals.py
+	$(BIN)/pytest --soak tests/export tests/train
 
 # The CPU figures of docs/performance.md. RUN names a run whose student is timed too.
 bench: dev

@@ -19,6 +19,7 @@ from nightgate import (
     commissioning,
     console,
     door,
+    engines,
     enrolling,
     evaluating,
     exporting,
@@ -94,6 +95,7 @@ _COMMANDS: dict[str, list[Callable[..., None] | tuple[str, typer.Typer]]] = {
         training.compare,
         training.translate,
         exporting.export,
+        ("engines", engines.app),
         exporting.deploy,
     ],
 }

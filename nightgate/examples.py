@@ -85,6 +85,7 @@ EXAMPLES = {
     "deploy": "nightgate@door.local --bundle exported --config site.toml",
     "engines": "list exported",
     "engines build": "exported",
+    "engines add": "exported orin.zip",
     "engines list": "exported",
-    "engines inspect": "exported",
+    "engines inspect": "exported --graph night_encoder",
 }
