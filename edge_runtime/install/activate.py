@@ -13,6 +13,7 @@ from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.files import exclusively, write_atomically
 from edge_runtime.base.layout import ACTIVE, BUNDLES, OWNER, PREVIOUS, RUN
 from edge_runtime.bundle.store import FILES, Bundle, copy_bundle
+from edge_runtime.install.engines import take_prebuilt
 from edge_runtime.site import Site
 
 _MAX_FILE_BYTES = 2 << 30  # ONNX's own limit
@@ -60,6 +61,7 @@ def stage(site: Path, source: Path | BinaryIO, owner: str | None = None) -> Path
         raise NightgateError(
             f"The bundle is {cause}. Make it with `nightgate export` on the owner's workstation."
         )
+    take_prebuilt(site, incoming, owner)
     return layout.shelve(site, incoming)
 
 
