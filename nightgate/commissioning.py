@@ -9,9 +9,11 @@ from typing import Annotated
 
 import typer
 
+from nightgate import screen_test
 from nightgate.output import HERE, JsonOption, SiteOption, SourceOption, note, report, show_table
 
 calibrate = typer.Typer(help="Measure this site's thresholds or its camera.", no_args_is_help=True)
+calibrate.command()(screen_test.screens)
 Seconds = Annotated[float, typer.Option(min=1, max=600, help="How long to watch.")]
 
 
