@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from datetime import datetime
 
 from edge_runtime.access.pace import Pace
 from edge_runtime.access.policy import Policy
@@ -11,14 +10,13 @@ from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.settings.schedule import parse_window
 from edge_runtime.store import lease, lockdown
-from edge_runtime.store.hours import HoursStore
 
 
 def own_policy(store: SiteStore, now: float | None) -> Policy:
     """That of the site's own door, from the database as it stands."""
     osdp = store.config.osdp
     return Policy(
-        HoursStore(store.folder, store.database).in_force(),
+        store.doors.hours.in_force(),
         now,
         lockdown=lockdown.is_on(store.database),
         up_to_date=lease.up_to_date(store.database, now),
@@ -33,7 +31,7 @@ class Rules:
         self.config = store.config
         self.clock = store.clock
         self.database = store.database
-        self._hours = HoursStore(store.folder, store.database)
+        self._hours = store.doors.hours
         self._pace: Pace = previous._pace if previous else Pace(store.config.policy)
         # Loads the holidays now, and not while the first person waits.
         hours = self._hours.in_force()
@@ -58,12 +56,18 @@ class Rules:
             return reason
         return Reason.COOLDOWN if self.pace.cooling(person, time_sec) else None
 
-    def local_time(self) -> datetime | None:
-        """None if the clock cannot be trusted."""
-        now = self.clock.now()
-        return None if now is None else self._hours.in_force().local_time(now)
+    def holds(self, texts: Iterable[str]) -> bool | None:
+        """Whether one of these windows holds now, or None if that is in doubt.
 
-    def holds(self, windows: Iterable[str]) -> bool | None:
-        """Whether one of these weekly windows holds now. None if the clock cannot be trusted."""
-        local = self.local_time()
-        return None if local is None else any(parse_window(x).holds(local) for x in windows)
+        It is when the clock cannot be trusted, and for an ordinary window on a closed day: the
+        window may be there to ask for more than usual, or for less.
+        """
+        now = self.clock.now()
+        if now is None:
+            return None
+        hours = self._hours.in_force()
+        local = hours.local_time(now)
+        windows = list(map(parse_window, texts))
+        if any(window.holds(local, hours.why_closed) for window in windows):
+            return True
+        return None if any(window.holds(local) for window in windows) else False

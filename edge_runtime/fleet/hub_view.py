@@ -35,9 +35,13 @@ class HubView:
         if seen == self._seen and not own_write:
             return
         self._seen = None
-        self.people_read = False
-        self._read_doors()
-        self.feed.refresh()
+        self.policies = {}  # an old one might lift a lockdown
+        try:
+            self._read_doors()
+            self.feed.refresh()
+        except Exception:
+            self.people_read = False
+            raise
         self.people_read = True
         self._seen = seen
 

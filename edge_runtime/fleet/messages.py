@@ -6,9 +6,10 @@ until the next. So nothing that was recorded earlier means anything to the door.
 Raise `format` for any change that an older door could read as wider access, such as a new limit.
 """
 
+import json
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from edge_runtime.base.message import Message
 from edge_runtime.base.reasons import Reason
@@ -23,10 +24,17 @@ BATCH_EVENTS = 500
 BATCH_VIEWS = 4
 REMOTE_COMMANDS = ("health", "preview", "timings", "unlock")
 
+
+def _plain(value: Any) -> Any:
+    """A value that has parts goes as its JSON."""
+    return json.dumps(value) if isinstance(value, list | tuple | dict) else value
+
+
 # So that nothing a door says can break the page that shows it.
-Scalar = str | int | float | bool | None
+_Scalar = Annotated[str | int | float | bool | None, BeforeValidator(_plain)]
+_ScalarOrWords = Annotated[list[str] | _Scalar, Field(union_mode="left_to_right")]
 _Time = Annotated[float, Field(ge=0, le=2.5e11)]
-_Details = Annotated[dict[str, Scalar], Field(max_length=64)]
+_Details = Annotated[dict[str, _Scalar], Field(max_length=64)]
 
 # report: send your receipts.
 # forget: erase your people, to take them all again.
@@ -101,7 +109,7 @@ class Health(Message):
     """Fields that the hub has no use for pass through it, to whoever shows them."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, Scalar | list[str]]
+    __pydantic_extra__: dict[str, _ScalarOrWords]
 
     state: str = Field(max_length=32)
     text: str = ""

@@ -1,9 +1,8 @@
 """A member door's events that its hub has yet to store."""
 
-import json
 from typing import Any
 
-from edge_runtime.fleet.messages import Events, Scalar
+from edge_runtime.fleet.messages import Events
 from edge_runtime.store.door_settings import Mark
 from edge_runtime.store.events import EventLog
 
@@ -26,7 +25,7 @@ class Outbox:
         if not events:
             return None
         entries: Any = [
-            (event.time, event.decision, event.reason, event.person_id, flat(event.details))
+            (event.time, event.decision, event.reason, event.person_id, event.details)
             for event in events
         ]
         through = Mark(sequence=events[-1].sequence, time=events[-1].time)
@@ -36,11 +35,3 @@ class Outbox:
         sent = batch.through if batch else self.stored
         last = self._events.own_last()
         return max(last.sequence - sent.sequence, 0) if last and sent else 0
-
-
-def flat(details: dict[str, Any]) -> dict[str, Scalar]:
-    """A hub takes only plain values, so any other goes as its JSON."""
-    return {
-        key: json.dumps(value) if isinstance(value, list | dict) else value
-        for key, value in details.items()
-    }

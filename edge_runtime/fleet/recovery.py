@@ -37,7 +37,10 @@ def await_doors_if_behind(store: SiteStore, lost_time: float) -> None:
 
     If no restore since then explains that, an older image of the hub's disk was put back.
     """
-    if lost_time > (store.database.fact(_AWAITED_FACT) or 0):
+    if not lost_time:
+        return
+    [(restored,)] = store.database.execute("SELECT max(time) FROM actions WHERE kind = 'restored'")
+    if lost_time > max(restored or 0, store.database.fact(_AWAITED_FACT) or 0):
         await_doors(store.database, max(time.time(), lost_time))
         audit.record(store.database, store.author, "found_behind", "the site")
 

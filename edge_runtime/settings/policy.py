@@ -72,12 +72,29 @@ class Hours(Section):
 
 class PolicyConfig(Hours):
     admit_ungrouped: bool = Field(
+        title="Admit people with no group",
         default=False,
         description='Whether ungrouped = ["always"] still counts once other groups have hours.',
     )
-    cooldown_sec: float = Field(default=3, ge=0, description="Between two grants to one person.")
-    slow_after_failures: int = Field(default=10, ge=1, le=10**6, description="Within a minute.")
-    slow_down_sec: float = Field(default=5, ge=0, description="New attempts then wait this long.")
+    cooldown_sec: float = Field(
+        title="Wait between two entries",
+        default=3,
+        ge=0,
+        description="Between two grants to one person.",
+    )
+    slow_after_failures: int = Field(
+        title="Failed attempts before slowing down",
+        default=10,
+        ge=1,
+        le=10**6,
+        description="Within a minute.",
+    )
+    slow_down_sec: float = Field(
+        title="Length of the slow-down",
+        default=5,
+        ge=0,
+        description="New attempts then wait this long.",
+    )
 
     @field_validator("holidays")
     @classmethod
@@ -101,11 +118,15 @@ def keeps_starting_hours(schedules: Schedules) -> bool:
     return len(windows) > 1 and windows.get(UNGROUPED) == [ALWAYS]
 
 
-def without_starting_hours(schedules: Schedules) -> Schedules:
-    """Left in by oversight, they would admit anyone whose group was forgotten, at all hours."""
-    if not keeps_starting_hours(schedules):
-        return schedules
-    return {name: texts for name, texts in schedules.items() if group_key(name) != UNGROUPED}
+def as_they_count(schedules: Schedules, admit_ungrouped: bool = False) -> Schedules:
+    """Without the entries that admit nobody, so that no page shows those as hours.
+
+    A new site's hours, left in by oversight, would admit anyone whose group was forgotten.
+    """
+    names = {group_key(name): name for name in schedules}
+    if keeps_starting_hours(schedules) and not admit_ungrouped:
+        del names[UNGROUPED]
+    return {name: schedules[name] for name in names.values()}
 
 
 def overlap(first: Schedules, second: Schedules) -> Schedules:

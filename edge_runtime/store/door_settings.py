@@ -12,9 +12,11 @@ from edge_runtime.settings.policy import (
     Regions,
     Schedules,
     TimeZone,
+    as_they_count,
     describe,
-    without_starting_hours,
 )
+
+_LAST_TIME = 2.5e11  # that a date can show
 
 
 class Mark(Message):
@@ -27,12 +29,13 @@ class Mark(Message):
 class Stamp(Message):
     """Who last set something, and when. Of two copies, the one with the later stamp is right."""
 
-    time: float = Field(default=0, ge=0, le=2.5e11)
+    time: float = Field(default=0, ge=0, le=_LAST_TIME)
     author: str = ""
 
     def next(self, author: str) -> "Stamp":
         """Later than this one, even if the clock has gone back."""
-        return Stamp(time=max(time.time(), self.time + 0.001), author=author)
+        later = max(time.time(), self.time + 0.001)
+        return Stamp(time=min(later, _LAST_TIME), author=author)
 
 
 class DoorSettings(Message):
@@ -63,7 +66,7 @@ class DoorSettings(Message):
         if not isinstance(fields, dict) or "changed" not in fields:
             return fields
         stamp = {"time": fields["changed"]}
-        schedules = without_starting_hours(Hours(schedules=fields["schedules"]).schedules)
+        schedules = as_they_count(Hours(schedules=fields["schedules"]).schedules)
         return fields | {"schedules": schedules, "hours_set": stamp, "lockdown_set": stamp}
 
 

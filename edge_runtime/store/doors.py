@@ -19,6 +19,7 @@ from edge_runtime.store.door_status import confirmation_of, joined_statuses, liv
 from edge_runtime.store.events import EventLog
 from edge_runtime.store.hours import HoursStore
 from edge_runtime.store.hours_forms import Calendar, StaleForm, checked
+from edge_runtime.store.hours_sources import Values
 from edge_runtime.store.lease import MEMBER_FACT
 
 _CONFIRM_SEC = 3
@@ -183,5 +184,7 @@ class Doors:
     def _change(self, door: DoorEntry, **changes: Any) -> None:
         door_table.set_settings(self._database, door.id, door.settings.model_copy(update=changes))
 
-    def _audit(self, kind: str, subject: str, *before_and_after: dict[str, Any]) -> None:
-        audit.record(self._database, self._author, kind, subject, *before_and_after)
+    def _audit(
+        self, kind: str, subject: str, before: Values | None = None, after: Values | None = None
+    ) -> None:
+        audit.record(self._database, self._author, kind, subject, before, after)

@@ -20,27 +20,27 @@ from edge_runtime.base.layout import CONFIG
 from edge_runtime.base.message import Message
 from edge_runtime.settings.file import change_settings, read_config
 from edge_runtime.settings.policy import (
-    STARTING_SCHEDULES,
     Hours,
     PolicyConfig,
     describe,
     keeps_starting_hours,
-    overlap,
-    windows_by_group,
-    without_starting_hours,
 )
-from edge_runtime.settings.schedule import ALWAYS
 from edge_runtime.settings.schema import Config
 from edge_runtime.store import audit, lease
 from edge_runtime.store.database import Database
 from edge_runtime.store.door_settings import Stamp
+from edge_runtime.store.hours_sources import (
+    CALENDAR_KEYS,
+    Values,
+    clashes,
+    combined,
+    kept_when_left_out,
+    stated_by,
+)
 
 log = logging.getLogger(__name__)
 
 _FACT = "hours"
-CALENDAR_KEYS = ("time_zone", "holidays", "closed_days")  # these hold for every door of a site
-
-Values = dict[str, Any]  # some fields of `Hours`, as JSON has them
 
 
 class StoredHours(Message):
@@ -68,16 +68,7 @@ class HoursStore:
 
     def in_force(self, stored: StoredHours | None = None) -> Hours:
         """`stored` saves a second reading."""
-        from_file, chosen = self._sides(stored or self.stored())
-        values = from_file | chosen
-        for key in _clashes(from_file, chosen):
-            if key == "schedules":
-                values[key] = overlap(chosen[key], from_file[key])
-            elif key != "time_zone":
-                values[key] = sorted({*chosen[key], *from_file[key]})
-        if "time_zone" in _clashes(from_file, chosen):
-            values["schedules"] = _in_any_zone(values.get("schedules", STARTING_SCHEDULES))
-        return _hours_of(values)
+        return combined(*self._sides(stored or self.stored()))
 
     def stored(self) -> StoredHours:
         """After taking in any change to site.toml, which therefore needs no reload."""
@@ -139,12 +130,12 @@ class HoursStore:
 
     def check_file(self, policy: PolicyConfig) -> None:
         """Raises if a site.toml with this policy would clash with what was set elsewhere."""
-        stored = self.stored().model_copy(update={"from_file": _stated(policy)})
-        if clashes := _clashes(*self._sides(stored)):
+        stored = self.stored().model_copy(update={"from_file": stated_by(policy)})
+        if keys := clashes(*self._sides(stored)):
             where = "by its hub" if self._is_member() else "in the console or by a command"
             raise NightgateError(
-                f"This site's policy.{clashes[0]} was set {where}, and the new {CONFIG} gives "
-                f"another. Take policy.{clashes[0]} out of that file."
+                f"This site's policy.{keys[0]} was set {where}, and the new {CONFIG} gives "
+                f"another. Take policy.{keys[0]} out of that file."
             )
 
     def notices(self) -> list[str]:
@@ -154,7 +145,7 @@ class HoursStore:
             policy = _current_config(self._file).policy
         except (NightgateError, OSError) as error:
             return [f"The hours that were last read stay in force. {error}"]
-        notices = [self._clash_notice(key) for key in _clashes(*self._sides(stored))]
+        notices = [self._clash_notice(key) for key in clashes(*self._sides(stored))]
         unasked = keeps_starting_hours(policy.schedules) and not policy.admit_ungrouped
         if unasked and not self._is_member():
             notices.append(
@@ -198,9 +189,9 @@ class HoursStore:
         return after
 
     def _following(self, stored: StoredHours | None, config: Config) -> StoredHours:
-        stated = _stated(config.policy)
+        stated = stated_by(config.policy)
         if stored and not self._is_member():
-            stated |= _kept_when_left_out(stored, stated)
+            stated |= kept_when_left_out(stored.from_file, stored.chosen, stated)
         changes: dict[str, Any] = {
             "from_file": stated,
             "door_name": config.door.name,
@@ -228,54 +219,8 @@ class HoursStore:
         self._database.set_fact(_FACT, stored.model_dump(mode="json"))
 
 
-def _stated(policy: PolicyConfig) -> Values:
-    """An empty time zone or list states nothing."""
-    values = policy.model_dump(mode="json")
-    stated = {key: values[key] for key in CALENDAR_KEYS if values[key]}
-    if "schedules" in policy.model_fields_set:
-        schedules = values["schedules"]
-        on_purpose = policy.admit_ungrouped
-        stated["schedules"] = schedules if on_purpose else without_starting_hours(schedules)
-    return stated
-
-
-def _kept_when_left_out(stored: StoredHours, stated: Values) -> Values:
-    """A line that goes missing from the file must not open the door, or move its clock."""
-    left_out = stored.from_file.keys() - stated.keys() - stored.chosen.keys()
-    kept: Values = {}
-    if "time_zone" in left_out:
-        kept["time_zone"] = stored.from_file["time_zone"]
-    if "schedules" in left_out:
-        both = overlap(stored.from_file["schedules"], STARTING_SCHEDULES)
-        kept["schedules"] = {group: list(windows) for group, windows in both.items()}
-    return kept
-
-
-def _clashes(from_file: Values, chosen: Values) -> list[str]:
-    shared = [key for key in from_file if key in chosen]
-    first = _hours_of({key: from_file[key] for key in shared})
-    second = _hours_of({key: chosen[key] for key in shared})
-    return [key for key in shared if getattr(first, key) != getattr(second, key)]
-
-
-def _hours_of(values: Values) -> Hours:
-    """Unchecked: each side was checked when it was set, and together they may pass a limit."""
-    fields = dict(values)
-    for key in fields.keys() & {"holidays", "closed_days"}:
-        fields[key] = tuple(fields[key])
-    if "schedules" in fields:
-        fields["schedules"] = {name: tuple(texts) for name, texts in fields["schedules"].items()}
-    return Hours.model_construct(**fields)
-
-
 def _in_words(hours: Hours) -> Values:
     return hours.model_dump(include=set(CALENDAR_KEYS)) | {"hours": describe(hours.schedules)}
-
-
-def _in_any_zone(schedules: Values) -> Values:
-    """The hours that mean the same whatever the time zone."""
-    windows = windows_by_group(schedules)
-    return {group: ["always"] for group in windows if ALWAYS in windows[group]}
 
 
 def _current_config(path: Path) -> Config:

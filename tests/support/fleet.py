@@ -47,16 +47,24 @@ class Fleet:
             yield hub
 
     @contextmanager
-    def online(self, *members):
+    def online(self, *members, **options):
         def answer(request):
             if request["command"] != "health":
                 self.commands.append(request)
-            return {"state": "ok", "space": space, "lockdown": False, "novel": ["field"]}
+            return {
+                "state": "ok",
+                "space": space,
+                "lockdown": False,
+                "novel": ["field"],
+                "nested": {"a": 1},
+            }
 
         space = members[0].models.manifest.embedding_space
         with ExitStack() as stack:
             sites = [stack.enter_context(Site(member.folder)) for member in members]
-            yield [stack.enter_context(closing(Member(own.store, answer))) for own in sites]
+            yield [
+                stack.enter_context(closing(Member(own.store, answer, **options))) for own in sites
+            ]
 
 
 def people(site):

@@ -53,6 +53,13 @@ def test_limits_outlast_a_reload_and_follow_the_settings(enrolled):
         assert rules.pace.slowed(159)
 
 
+def test_an_ordinary_window_is_in_doubt_on_a_closed_day(site):
+    rules = Rules(site.store)
+    assert [rules.holds([text]) for text in ("always", "holiday always")] == [True, False]
+    site.doors.set_calendar([], ["2020-01-01..2099-01-01"])
+    assert [rules.holds([text]) for text in ("always", "holiday always")] == [None, True]
+
+
 def test_only_failures_within_a_minute_slow_the_door():
     pace = Pace(PolicyConfig(slow_after_failures=3))
     for second, reason in (

@@ -3,6 +3,7 @@
 import base64
 from contextlib import closing
 
+from benchmarks.data import mark_screen_blind
 from scripts.mosquitto import Mosquitto, free_port
 from scripts.processes import DoorProcess, console_process, eventually
 from scripts.rtsp import rtsp_server
@@ -33,6 +34,7 @@ def test_from_a_new_hub_to_a_grant_at_another_door(enrolled, new_site, night_vid
         DoorProcess(side.folder, "--source", f"rtsp://127.0.0.1:{camera}/door"),
         client(url, enrolled, "ada") as api,
     ):
+        mark_screen_blind(side, f"rtsp://127.0.0.1:{camera}/door")
         grants = eventually(lambda: api.get("/api/events?decision=grant").json()["events"], 60)
         assert (grants[0]["door_name"], grants[0]["person"]) == ("Side", "Collins")
         assert grants[0]["time"].endswith("+09:00")

@@ -10,6 +10,7 @@ from edge_runtime import NightgateError
 from edge_runtime.fleet.admin import remove_door
 from edge_runtime.fleet.feed import Feed
 from edge_runtime.fleet.membership import credential_of
+from edge_runtime.gallery.learning.views import OfferedView
 from edge_runtime.store import lease
 from scripts.processes import eventually
 from scripts.scratch import add_crowd
@@ -53,7 +54,8 @@ def test_an_offline_door_is_waiting_until_it_has_confirmed(fleet):
             return [(x.decision, x.details["author"]) for x in events]
 
         eventually(lambda: len(logged()) == 2)
-        assert summary(hub).status["novel"] == ["field"]
+        status = summary(hub).status
+        assert (status["novel"], status["nested"]) == (["field"], '{"a": 1}')
     assert logged() == [("lockdown", fleet.site.store.author), ("reopen", "ada")]
 
 
@@ -94,6 +96,18 @@ def test_all_that_is_added_to_a_person_reaches_the_door(fleet):
     assert door.people.get(person) == hub.people.get(person)
     assert door.people.pin_hash(person) == hub.people.pin_hash(person)
     assert np.array_equal(door.people.night_template(person, space), vector)
+
+
+def test_a_view_goes_from_a_door_to_the_hub(fleet):
+    hub, door = fleet.site, fleet.door("Side")
+    person = hub.people.find("Collins").id
+    space = hub.models.manifest.embedding_space
+    hub.people.update(person, {"learning_consent_date": "2026-01-01"})
+    vector = hub.people.templates(person, space)[0].vector.tobytes()
+    fields = {"time": time.time(), "colour": False, "vector": vector, "jpeg": b"picture"}
+    view = OfferedView(person_id=person, space=space, **fields)
+    with fleet.hub(), fleet.online(door, take_views=lambda: [view]):
+        eventually(lambda: hub.database.execute("SELECT 1 FROM door_views"))
 
 
 def test_closed_days_reach_every_door_and_hold_offline(fleet):

@@ -17,6 +17,7 @@ SETTINGS = {"schedules": {"ungrouped": ["always"]}, "lockdown": False, "changed"
 def store_as_released(hub, door, settings):
     query = "UPDATE doors SET settings = ? WHERE id = ?"
     hub.database.execute(query, (json.dumps(settings), door.credential.door))
+    hub.database.set_fact("hours", None)
 
 
 def test_an_old_door_gets_no_people_and_is_stopped_by_the_first_change(fleet):

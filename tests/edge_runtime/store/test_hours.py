@@ -4,6 +4,7 @@ import pytest
 
 from edge_runtime import NightgateError
 from edge_runtime.access.rules import Rules
+from edge_runtime.settings.file import change_settings
 from edge_runtime.settings.policy import PolicyConfig
 from edge_runtime.store.hours_forms import StaleForm
 from tests.support.cli import nightgate
@@ -109,6 +110,23 @@ def test_hours_that_could_be_misread_are_refused_and_lose_nothing(site, schedule
     with pytest.raises(NightgateError, match=message) as refused:
         site.doors.set_hours(site.id, schedules)
     assert (refused.value.field, shown(site)) == ("schedules", before)
+
+
+def test_of_two_spellings_in_the_file_only_the_one_that_counts_is_shown(site):
+    write(site, '[policy.schedules]\nStaff = ["always"]\nstaff = ["mon-fri 07:00-19:00"]')
+    assert shown(site) == DAYS
+
+
+def test_the_audit_log_has_each_change_once(site):
+    write(site, '[policy.schedules]\nstaff = ["always"]')
+    site.acting_for("ada").doors.set_hours(site.id, DAYS, "Asia/Tokyo")
+    site.doors.set_calendar(["JP"], [])
+    change_settings(site.folder / "site.toml", {"door": {"pulse_sec": 9}})
+    assert shown(site) == DAYS
+    query = "SELECT author FROM actions WHERE kind = 'hours_set' AND time >= ?"
+    assert site.database.execute(query, (site.doors.all()[0].settings.hours_set.time,)) == [
+        ("ada",)
+    ]
 
 
 def test_a_stale_form_is_refused_with_what_changed(site):
