@@ -5,7 +5,7 @@ PINS = requirements/$(shell $(PYTHON) -c "import sys; print('py310' if sys.versi
 INSTALL = $(BIN)/pip install --quiet --constraint $(PINS)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: setup dev demo test test-gpu test-board test-arm lint walkthrough soak casia bench
+.PHONY: setup dev demo test test-gpu test-home-assistant test-board test-arm lint walkthrough soak casia bench
 
 setup: .venv/.door
 	@$(BIN)/python -m scripts.fetch_test_models
@@ -42,6 +42,13 @@ test-gpu: dev
 	$(INSTALL) --editable '.[cuda]'
 	$(BIN)/pytest --gpu tests/edge_runtime/inference
 	$(BIN)/python -m benchmarks.gpu
+
+# The real Home Assistant, in an environment of its own. It needs Python 3.14.
+HOME_ASSISTANT := .cache/home-assistant
+test-home-assistant: dev
+	$(or $(HOME_ASSISTANT_PYTHON),python3.14) -m venv $(HOME_ASSISTANT)
+	$(HOME_ASSISTANT)/bin/pip install --quiet homeassistant==2026.12.4 paho-mqtt==2.1.0 aiohasupervisor==0.11.0
+	NIGHTGATE_HOME_ASSISTANT_PYTHON=$(HOME_ASSISTANT)/bin/python $(BIN)/pytest tests/edge_runtime/console/test_real_home_assistant.py
 
 # A real kernel and systemd under QEMU, with a virtual camera and keypad.
 test-board: dev
