@@ -52,6 +52,15 @@ def head(portrait: Portrait, rng: np.random.Generator, colour: bool = False) -> 
     return Surface(tones, portrait.opacity, relief)
 
 
+def watching(surface: Surface, portrait: Portrait) -> Surface:
+    """With eyes that stay on the door while the head turns.
+
+    Each iris then moves as the centre of its eyeball does, which is 12 mm further back.
+    """
+    irises = sum(blob(eye, 7, 5) for eye in portrait.landmarks_mm[:2])
+    return replace(surface, relief_mm=surface.relief_mm - 12 * irises)
+
+
 def sheet(face: Surface, bend_mm: float, rng: np.random.Generator) -> Surface:
     """A perfect print of a night picture of `face`, bowed by `bend_mm` about a random axis."""
     half_width, half_height = _SHEET_HALF_WH_MM
@@ -90,7 +99,7 @@ def with_eye_holes(paper: Surface, portrait: Portrait, closed: bool) -> Surface:
         holes += np.hypot((X_MM - eye_x) / 15, (Y_MM - eye_y) / 8) < 1
     holes = blurred(holes, 0.7)
     tones = paper.tones + holes * (0.9 - paper.tones) if closed else paper.tones
-    return replace(paper, tones=tones, relief_mm=paper.relief_mm - 6 * holes)
+    return watching(replace(paper, tones=tones, relief_mm=paper.relief_mm - 3 * holes), portrait)
 
 
 def shading(relief_mm: np.ndarray, to_light: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from calibration.simulator.camera import NightCamera, Pose
 from calibration.simulator.follower import Follower
 from calibration.simulator.portrait import Portrait
 from calibration.simulator.scenes import Print
-from calibration.simulator.surfaces import Surface, head
+from calibration.simulator.surfaces import Surface, head, watching
 from edge_runtime.access.prompts import Prompt
 
 _SIZE_WH = (416, 320)
@@ -42,7 +42,8 @@ class Visitor:
         if textured:
             self.room = furnished(self.room, rng)
         self._sway_at = _sway(_STANDING_SWAY, rng)
-        self._surface_at: Callable[[float], Surface] = lambda time_sec: face
+        live = watching(face, portrait)
+        self._surface_at: Callable[[float], Surface] = lambda time_sec: live
         if attack:
             self._surface_at = attack.surfaces(face, portrait, rng)
 

@@ -6,7 +6,8 @@ from enum import IntEnum
 
 # In the units of `turn_of`. A real head gives about 0.008 a degree, and a speaker who holds
 # still stays within 0.04.
-_TURNED = 0.08
+_TURNED = 0.07
+_FROM_REST = 0.05
 _STEADY = 0.03
 _STEADY_SEC = 0.18
 _MAX_AHEAD = 0.3
@@ -62,7 +63,7 @@ class HeadMoves:
 
     def _from_ahead(self, offset: float) -> Move | None:
         side = Position.LEFT if offset > 0 else Position.RIGHT
-        if min(offset * side, (offset - self._rest) * side) < _TURNED:
+        if offset * side < _TURNED or (offset - self._rest) * side < _FROM_REST:
             return None
         return self._arrive(side, self._set_off_sec(side), offset)
 

@@ -26,7 +26,9 @@ _STIFFNESS = {
     "jaw": (1e6, 1),
     "crease": (3, 1000),
     "pleat": (3, 1000),
-    "sockets": (1, 30),
+    "left socket": (1, 30),
+    "right socket": (1, 30),
+    "bridge": (1, 30),
     "nose": (1, 30),
 }
 _STIFFNESS_UNIT = 1e-4
@@ -34,10 +36,13 @@ _STIFFNESS_UNIT = 1e-4
 # In the patch's pixels. They lie between simulated heads and prints of the tuning people.
 _MIN_CURVE_PX = 1.0
 _MIN_NOSE_PX = 0.4
-_MIN_NOSE_OVER_CURVE = 0.35
-_MIN_SOCKETS_PX = 0.3
+_MIN_NOSE_OVER_CURVE = 0.3
+_MIN_SOCKETS_PX = 0.5
+_MIN_EACH_SOCKET_PX = 0.1
+_SOCKETS_PX_PER_SPOT = 4  # a poor fit moves them by chance
 _MAX_SPOT = 0.3  # a finger leaves a spot that no motion explains
 _LOST_SPOT = 0.35
+_RESTART_CURVE_PX = 3
 _RESTART_SEC = 1.2  # an expression drifts, so the first patch does not serve for long
 
 
@@ -54,10 +59,13 @@ class TurnCue:
             return False
         fit = self._motion.fit(patch)
         spot = self._worst_spot(fit)
-        if not spot < _LOST_SPOT or patch.time_sec - self._started_sec > _RESTART_SEC:
-            self._start_from(patch)
         sideways_px = dict(zip(_STIFFNESS, fit.amounts_px[0].tolist(), strict=True))
-        return spot < _MAX_SPOT and _shaped_like_a_face(sideways_px)
+        # How far the middle of the face has slid against its sides. The sign is that of the turn.
+        curve_px = 0.8 * sideways_px["crease"] - sideways_px["bow"]
+        old = patch.time_sec - self._started_sec > _RESTART_SEC
+        if old or abs(curve_px) > _RESTART_CURVE_PX or not spot < _LOST_SPOT:
+            self._start_from(patch)
+        return spot < _MAX_SPOT and _shaped_like_a_face(sideways_px, curve_px, spot)
 
     def _start_from(self, patch: Patch) -> None:
         shapes = _shapes(patch)
@@ -72,15 +80,15 @@ class TurnCue:
         return float((spots(fit.error, mask) / (energy + 1e-12))[mask].max())
 
 
-def _shaped_like_a_face(sideways_px: dict[str, float]) -> bool:
-    # How far the middle of the face has slid against its sides. The sign is that of the turn.
-    curve_px = 0.8 * sideways_px["crease"] - sideways_px["bow"]
+def _shaped_like_a_face(sideways_px: dict[str, float], curve_px: float, spot: float) -> bool:
     direction = 1 if curve_px > 0 else -1
-    least_nose_px = max(_MIN_NOSE_PX, _MIN_NOSE_OVER_CURVE * abs(curve_px))
+    nose_px = direction * sideways_px["nose"]
+    sockets_px = [direction * sideways_px[name] for name in ("left socket", "right socket")]
     return (
         abs(curve_px) > _MIN_CURVE_PX
-        and direction * sideways_px["nose"] > least_nose_px
-        and direction * sideways_px["sockets"] > _MIN_SOCKETS_PX
+        and nose_px > max(_MIN_NOSE_PX, _MIN_NOSE_OVER_CURVE * abs(curve_px))
+        and sum(sockets_px) / 2 > max(_MIN_SOCKETS_PX, _SOCKETS_PX_PER_SPOT * spot)
+        and min(sockets_px) > _MIN_EACH_SOCKET_PX
     )
 
 
@@ -88,7 +96,6 @@ def _shapes(patch: Patch) -> list[np.ndarray]:
     """In the order of `_STIFFNESS`. Sizes are an adult's, at 2.4 mm a pixel."""
     left_eye, right_eye, nose_xy = patch.landmarks_xy[:3]
     tip = nose_xy + np.array([0, 1])
-    bridge = (2 * tip + left_eye + right_eye) / 4
     mouth_x, mouth_y = patch.mouth_xy
     from_middle = np.abs(X - float(tip[0]))
 
@@ -97,6 +104,8 @@ def _shapes(patch: Patch) -> list[np.ndarray]:
     jaw = np.exp(-0.5 * ((X - mouth_x) / 11) ** 2) / (1 + np.exp((mouth_y + 0.5 - Y) / 1.2))
     crease = -from_middle / 24
     pleat = np.maximum(1 - from_middle / 8, 0)
-    sockets = -bump(left_eye, 6, 4) - bump(right_eye, 6, 4)
-    nose = 0.8 * bump(tip, 5.5, 4.5) + 0.5 * bump(bridge, 3.5, 6.5)
-    return [*smooth, jaw, crease, pleat, sockets, nose]
+    sockets = [-bump(left_eye, 6, 4), -bump(right_eye, 6, 4)]
+    # The bridge is also free on its own, or a sharp fold there would be taken for the sockets.
+    bridge = bump((2 * tip + left_eye + right_eye) / 4, 3.5, 6.5)
+    nose = 0.8 * bump(tip, 5.5, 4.5) + 0.5 * bridge
+    return [*smooth, jaw, crease, pleat, *sockets, bridge, nose]

@@ -72,6 +72,12 @@ def test_a_camera_that_strobes_by_itself(enrolled, night, every, ambient):
         assert live.door.lit_frame.ambient is not None
 
 
+def test_the_dim_frames_of_a_strobe_serve_when_its_lit_ones_clip(enrolled, night):
+    frames = (relit(grey, 4) if index % 2 else grey for index, grey in enumerate(night[:60]))
+    with live_door(enrolled) as live:
+        assert feed(live, frames) == GRANT
+
+
 def test_pairing_takes_a_hard_shadow_of_ambient_light_out(night):
     own = (night[0] / 255) ** 2.2 * 0.6
     sun = own * (np.arange(320) > 160) * 0.8
