@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.simulator import FPS, Screen, Visitor
+from calibration.simulator import FPS, Photographed, Screen, Visitor
 from edge_runtime import Site
 from edge_runtime.access.decider import Decider
 from edge_runtime.access.decision import Decision
@@ -16,11 +16,13 @@ from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import FileSource
 from edge_runtime.door.cameras import sources_of
+from edge_runtime.faces.photos import read_photo
 
 CACHE = Path(__file__).parents[1] / ".cache" / "benchmarks"
 NIR_CALIBRATION, NIR_TEST = ("01", "03", "05", "06", "10"), ("08", "12", "13", "15", "17")
 TRAIN, VALIDATION, TEST = slice(40), slice(40, 48), slice(48, None)
 TUNING = slice(48)
+Subject = Visitor | Screen | Photographed
 
 
 def data_folder() -> Path:
@@ -52,6 +54,12 @@ def enrol_portraits(site: Site, people: Iterable[Path]) -> None:
         assert result.status == "enrolled", result
 
 
+def photographed(site: Site, person: Path, seed: int) -> Photographed:
+    names = ("smiling_left_3quarter", "smiling_front", "smiling_right_3quarter")
+    views = [read_photo(person / f"{name}.jpg") for name in names]
+    return Photographed(views, site.models.detector, seed)
+
+
 def mark_screen_blind(site: Site, *addresses: str) -> None:
     """Stores a passed screen test for every file, the site's cameras and these others."""
     sources = [FileSource(Path("/")), *sources_of(site.store)]
@@ -68,9 +76,7 @@ def play(site: Site, frames: Iterable[np.ndarray]) -> Iterator[Decision]:
     yield from door.end_attempts()
 
 
-def meet(
-    door: Decider, subject: Visitor | Screen, fps: int, limit_sec: float = 30
-) -> Iterator[Decision]:
+def meet(door: Decider, subject: Subject, fps: int, limit_sec: float = 30) -> Iterator[Decision]:
     """The decisions on a subject who sees the prompts. Frame 0 is the first with the subject."""
     empty = Picture.from_array(subject.empty())
     for index in (-3, -2, -1):

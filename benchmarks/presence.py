@@ -1,14 +1,15 @@
 """People, recordings, screens and prints at a door with default settings, in simulation.
 
-`python -m benchmarks.presence [people] [blind] [recordings] [loops] [screens] [prints]`
+`python -m benchmarks.presence [CASE...]`, where the cases are those of `CASES`.
 """
 
+import itertools
 import math
 import random
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,9 +17,10 @@ import numpy as np
 
 from benchmarks.data import (
     TEST,
-    TUNING,
+    Subject,
     enrol_portraits,
     meet,
+    photographed,
     pictures_of,
     portrait_folders,
     talking_clips,
@@ -49,6 +51,7 @@ _PRINTS: dict[str, Callable[[np.random.Generator], Print]] = {
 @dataclass
 class Bench:
     site: Site
+    folders: list[Path]
     portraits: list[Portrait]
     first_seed: int = _FIRST_SEED
 
@@ -59,7 +62,7 @@ class Bench:
     def blind(self, blind: bool) -> None:
         set_screen_blind(self.site.database, self.site.source(), blind)
 
-    def report(self, title: str, subjects: list[Visitor] | list[Screen], fps: int) -> None:
+    def report(self, title: str, subjects: Iterable[Subject], fps: int) -> None:
         """Each subject meets a door that has not seen them before."""
         first: list[Decision | None] = []
         for subject in subjects:
@@ -80,6 +83,14 @@ def people(bench: Bench, rounds: int = 4) -> None:
             for portrait, seed in bench.cast(rounds, fps)
         ]
         bench.report("People who follow the prompts", visitors, fps)
+
+
+def photographs(bench: Bench) -> None:
+    bench.blind(False)
+    for fps in _RATES_FPS:
+        seeds = itertools.count(bench.first_seed + 1000 * fps)
+        morphs = (photographed(bench.site, folder, next(seeds)) for folder in bench.folders)
+        bench.report("Real photographs, morphed to follow the prompts", morphs, fps)
 
 
 def blind(bench: Bench, rounds: int = 4) -> None:
@@ -213,18 +224,17 @@ def _loop(rng: random.Random, fps: int) -> list[float | None]:
     return np.interp(np.arange(0, times_sec[-1], 1 / fps), times_sec, turns).tolist()
 
 
-CASES = (people, blind, recordings, loops, screens, prints)
-
-
-def portraits_of(site: Site, folders: list[Path]) -> list[Portrait]:
-    enrol_portraits(site, folders)
-    return [load_portrait(each / "smiling_front.jpg", site.models.detector) for each in folders]
+CASES = (people, photographs, blind, recordings, loops, screens, prints)
 
 
 if __name__ == "__main__":
     with scratch_site() as scratch:
-        enrol_portraits(scratch, portrait_folders()[TUNING])
-        on_test_people = Bench(scratch, portraits_of(scratch, portrait_folders()[TEST]))
+        enrol_portraits(scratch, portrait_folders())
+        tested = portrait_folders()[TEST]
+        files = [folder / "smiling_front.jpg" for folder in tested]
+        on_test_people = Bench(
+            scratch, tested, [load_portrait(x, scratch.models.detector) for x in files]
+        )
         for case in CASES:
             if case.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 started_sec = time.process_time()

@@ -4,6 +4,7 @@ Whatever is measured with these is simulated night, not real NIR. See docs/simul
 """
 
 from calibration.simulator.follower import Follower
+from calibration.simulator.photographed import Photographed
 from calibration.simulator.portrait import Portrait
 from calibration.simulator.scenes import FPS, Print, head_clip, head_frame, print_clip
 from calibration.simulator.visitor import Screen, Visitor
@@ -11,6 +12,7 @@ from calibration.simulator.visitor import Screen, Visitor
 __all__ = [
     "FPS",
     "Follower",
+    "Photographed",
     "Portrait",
     "Print",
     "Screen",

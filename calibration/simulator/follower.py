@@ -30,7 +30,7 @@ class Follower:
         self._rng = rng
         self._reaction_sec = rng.uniform(0.3, 0.6)
         self._turn_sec = rng.uniform(0.3, 0.6)
-        self._reach_deg = rng.uniform(25, 45)
+        self.reach_deg = rng.uniform(25, 45)
         self._prompt: Prompt | None = None
         self._turns: list[_Turn] = []
 
@@ -63,8 +63,8 @@ class Follower:
         self._plan(start_sec, side)
 
     def _plan(self, start_sec: float, side: int) -> None:
-        target_deg = side * self._reach_deg + self._rng.normal(0, 3)
+        target_deg = side * self.reach_deg + self._rng.normal(0, 3)
         from_deg = self._turns[-1].target_deg if self._turns else 0
         # A move from one side to the other is twice as far, and takes less than twice as long.
-        distance = max(abs(target_deg - from_deg) / self._reach_deg, 0.5)
+        distance = max(abs(target_deg - from_deg) / self.reach_deg, 0.5)
         self._turns.append(_Turn(start_sec, self._turn_sec * distance**0.5, target_deg))

@@ -58,7 +58,12 @@ def watching(surface: Surface, portrait: Portrait) -> Surface:
     Each iris then moves as the centre of its eyeball does, which is 12 mm further back.
     """
     irises = sum(blob(eye, 7, 5) for eye in portrait.landmarks_mm[:2])
-    return replace(surface, relief_mm=surface.relief_mm - 12 * irises)
+    relief_mm = surface.relief_mm - 12 * irises
+    # That depth is only apparent, so the shade that it would cast is taken out again.
+    ahead = np.array([0, 0, 1.0])
+    unshaded = shading(surface.relief_mm, ahead) / shading(relief_mm, ahead)
+    tones = surface.tones * (unshaded if surface.tones.ndim == 2 else unshaded[..., None])
+    return replace(surface, tones=tones, relief_mm=relief_mm)
 
 
 def sheet(face: Surface, bend_mm: float, rng: np.random.Generator) -> Surface:

@@ -9,6 +9,7 @@ import math
 import random
 import secrets
 import statistics
+from collections.abc import Iterable
 from statistics import NormalDist
 
 from edge_runtime.access.prompts import Prompt
@@ -53,6 +54,15 @@ class Challenge:
         self._target: Position | None = None  # None while the head is not where it was sent
         self._hold_began_sec = start_sec
         self._prompt_sec = start_sec  # when the target is shown
+
+    def recall(self, turns: Iterable[tuple[float, float]]) -> None:
+        """Takes the head's last times and turns, so that a head at rest need not rest again."""
+        for time_sec, turn in turns:
+            if self._head.position is None:
+                self._head.watch(time_sec, turn)
+        if self._head.position is Position.AHEAD:
+            self._draw_target(self._prompt_sec)
+            self._shown = self._target or Position.AHEAD
 
     @property
     def prompt(self) -> Prompt:

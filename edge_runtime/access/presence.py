@@ -6,7 +6,7 @@ from edge_runtime.access.camera_view import CameraView
 from edge_runtime.access.decision import Proof
 from edge_runtime.access.identity import Identity, View
 from edge_runtime.capture.colour import shows_colour
-from edge_runtime.faces.liveness import FRAMES_NEEDED, Cue, Liveness
+from edge_runtime.faces.liveness import POINTS_NEEDED, Cue, Liveness
 from edge_runtime.faces.liveness.light import LightCommands, LightResponse
 from edge_runtime.faces.liveness.scene import SceneCheck
 from edge_runtime.faces.liveness.wide_turn import WideTurn
@@ -28,7 +28,7 @@ class Presence:
         self._screen_blind = camera.screen_blind
         guarded = config.access.guard_against_screens
         self._liveness = Liveness(("turn",) if guarded else config.access.liveness)
-        self._cue_frames: Counter[Cue] = Counter()
+        self._points: Counter[Cue] = Counter()
         self._wide_turn = WideTurn()
         self._scene: SceneCheck | None = None
 
@@ -66,10 +66,11 @@ class Presence:
             self.seen_in_colour = view.colour or shows_colour(picture)
         if self.cue:
             return
-        cue = self._liveness.watch(picture, view.face.landmarks_xy, view.frame.time_sec)
-        if cue and identity.check(view):
-            self._cue_frames[cue] += 1
-            if self._cue_frames[cue] >= FRAMES_NEEDED[cue]:
+        shown = self._liveness.watch(picture, view.face.landmarks_xy, view.frame.time_sec)
+        for cue, points in shown.items():
+            if points and identity.check(view):
+                self._points[cue] += points
+            if self._points[cue] >= POINTS_NEEDED[cue]:
                 self.cue = cue
 
     def begin_challenge(self, view: View) -> None:

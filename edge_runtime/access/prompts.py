@@ -22,7 +22,7 @@ class Prompt(str, Enum):
     TURN_RIGHT = "turn_right", "Turn your head to your right"
     LOOK_AHEAD = "look_ahead", "Look straight at the camera"
 
-    TURN_HEAD = "turn_head", "Turn your head slowly from side to side"
+    TURN_HEAD = "turn_head", "Slowly turn your head well to each side"
     ENTER_PIN = "enter_pin", "Enter your PIN"
     PRESENT_CARD = "present_card", "Present your card"
 

@@ -1,5 +1,7 @@
 """Turns one track's frames into observations for its attempt."""
 
+from collections import deque
+
 from edge_runtime.access.attempt import FLAWS_OF_TURNING, Attempt, Observation
 from edge_runtime.access.camera_view import CameraView
 from edge_runtime.access.challenge import Challenge
@@ -16,6 +18,7 @@ from edge_runtime.gallery.recogniser import Recogniser
 
 _RECHECK_SEC = 0.5
 _RECHECK_AFTER_VERDICT_SEC = 1.5
+_RECENT_SEC = 0.25
 _CONFIRMED_FOR_SEC = 1.2
 
 
@@ -40,6 +43,7 @@ class Visit:
         self.verdict: Match | None = None
         self.alone = True  # whether no other face has been in view
         self._rules = rules
+        self._recent_turns: deque[tuple[float, float]] = deque()
 
     def observe(self, view: View, absence: Reason | None) -> Observation:
         """`absence` says why the face is not at the door in this frame."""
@@ -54,14 +58,14 @@ class Visit:
             self.presence.watch_challenge(view, self.identity)
         same_face = followable and self._check_is_due(time_sec, fault) and self.identity.check(view)
 
+        turn = self._own_turn(view) if followable else None
         presence = self.presence
-        mirrored = self.camera.source.camera.mirrored
         return Observation(
             time_sec,
             flaw=fault,
             match=match,
             same_face=same_face,
-            turn=(-view.turn if mirrored else view.turn) if followable else None,
+            turn=turn,
             live=presence.cue is not None,
             proof=presence.proof,
             light_pending=presence.must_answer_light and presence.light.pending,
@@ -78,6 +82,7 @@ class Visit:
 
     def begin_challenge(self, odds_to_pass: float) -> None:
         self.attempt.challenge = Challenge(odds_to_pass, self.view.frame.time_sec)
+        self.attempt.challenge.recall(self._recent_turns)
         self.presence.begin_challenge(self.view)
 
     def watch_for_another_face(self, view: View) -> None:
@@ -86,6 +91,14 @@ class Visit:
         due = view.frame.time_sec - self.identity.checked_sec >= _RECHECK_AFTER_VERDICT_SEC
         if due and not flaw(view.frame.picture, view.face):
             self.identity.check(view)
+
+    def _own_turn(self, view: View) -> float:
+        """Towards the person's own left."""
+        turn = -view.turn if self.camera.source.camera.mirrored else view.turn
+        self._recent_turns.append((view.frame.time_sec, turn))
+        while view.frame.time_sec - self._recent_turns[0][0] > _RECENT_SEC:
+            self._recent_turns.popleft()
+        return turn
 
     def _flaw(self, view: View) -> Reason | None:
         # A slow-down holds new attempts back, and lets those under way finish.

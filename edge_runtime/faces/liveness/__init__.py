@@ -12,7 +12,7 @@ from edge_runtime.faces.liveness.turn import TurnCue
 
 Cue = Literal["turn", "blink"]
 CUES: dict[Cue, type[TurnCue | BlinkCue]] = {"turn": TurnCue, "blink": BlinkCue}
-FRAMES_NEEDED: dict[Cue, int] = {"turn": 3, "blink": 1}
+POINTS_NEEDED: dict[Cue, int] = {"turn": 3, "blink": 1}
 
 
 class Liveness:
@@ -21,8 +21,7 @@ class Liveness:
     def __init__(self, cues: Collection[Cue] = ("turn",)) -> None:
         self._cues = {name: CUES[name]() for name in cues}
 
-    def watch(self, picture: Picture, landmarks_xy: np.ndarray, time_sec: float) -> Cue | None:
-        """The cue that this frame shows, if any. It counts once `FRAMES_NEEDED` have shown it."""
+    def watch(self, picture: Picture, landmarks_xy: np.ndarray, time_sec: float) -> dict[Cue, int]:
+        """The points that this frame gives each cue. A cue counts once it has `POINTS_NEEDED`."""
         patch = Patch.of(picture, landmarks_xy, time_sec)
-        seen = [name for name, cue in self._cues.items() if cue.watch(patch)]
-        return seen[0] if seen else None
+        return {name: int(cue.watch(patch)) for name, cue in self._cues.items()}

@@ -40,6 +40,7 @@ _MIN_NOSE_OVER_CURVE = 0.3
 _MIN_SOCKETS_PX = 0.5
 _MIN_EACH_SOCKET_PX = 0.1
 _SOCKETS_PX_PER_SPOT = 4  # a poor fit moves them by chance
+_PLAIN_PX = 0.9
 _MAX_SPOT = 0.3  # a finger leaves a spot that no motion explains
 _LOST_SPOT = 0.35
 _RESTART_CURVE_PX = 3
@@ -52,11 +53,11 @@ class TurnCue:
         self._mask = np.zeros(X.shape, bool)
         self._started_sec = 0.0
 
-    def watch(self, patch: Patch) -> bool:
-        """Whether this frame shows depth against an earlier one."""
+    def watch(self, patch: Patch) -> int:
+        """How much depth this frame shows against an earlier one: 0, 1, or 2 if it is plain."""
         if self._motion is None:
             self._start_from(patch)
-            return False
+            return 0
         fit = self._motion.fit(patch)
         spot = self._worst_spot(fit)
         sideways_px = dict(zip(_STIFFNESS, fit.amounts_px[0].tolist(), strict=True))
@@ -65,7 +66,7 @@ class TurnCue:
         old = patch.time_sec - self._started_sec > _RESTART_SEC
         if old or abs(curve_px) > _RESTART_CURVE_PX or not spot < _LOST_SPOT:
             self._start_from(patch)
-        return spot < _MAX_SPOT and _shaped_like_a_face(sideways_px, curve_px, spot)
+        return _depth_shown(sideways_px, curve_px, spot) if spot < _MAX_SPOT else 0
 
     def _start_from(self, patch: Patch) -> None:
         shapes = _shapes(patch)
@@ -80,16 +81,19 @@ class TurnCue:
         return float((spots(fit.error, mask) / (energy + 1e-12))[mask].max())
 
 
-def _shaped_like_a_face(sideways_px: dict[str, float], curve_px: float, spot: float) -> bool:
+def _depth_shown(sideways_px: dict[str, float], curve_px: float, spot: float) -> int:
     direction = 1 if curve_px > 0 else -1
     nose_px = direction * sideways_px["nose"]
     sockets_px = [direction * sideways_px[name] for name in ("left socket", "right socket")]
-    return (
+    like_a_face = (
         abs(curve_px) > _MIN_CURVE_PX
         and nose_px > max(_MIN_NOSE_PX, _MIN_NOSE_OVER_CURVE * abs(curve_px))
         and sum(sockets_px) / 2 > max(_MIN_SOCKETS_PX, _SOCKETS_PX_PER_SPOT * spot)
         and min(sockets_px) > _MIN_EACH_SOCKET_PX
     )
+    if not like_a_face:
+        return 0
+    return 2 if min(nose_px, *sockets_px) > _PLAIN_PX else 1
 
 
 def _shapes(patch: Patch) -> list[np.ndarray]:

@@ -1,9 +1,11 @@
 """A turn that carries the nose further across the face than any fold of a print does."""
 
-_WIDE = 0.33  # in the units of `turn_of`; real three-quarter views give 0.31 to 0.7
+# In the units of `turn_of`. Real three-quarter views give 0.31 to 0.7, and simulated prints that
+# can still be recognised give less than 0.3.
+_WIDE = 0.3
 _AHEAD = 0.1
 # One print put in place of another gives a jump or a gap. A head passes through every angle.
-_MAX_STEP = 0.17
+_MAX_STEP = 0.22
 _MAX_GAP_SEC = 0.15
 
 

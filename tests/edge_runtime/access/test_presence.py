@@ -46,7 +46,7 @@ def collins_id(enrolled):
 
 @pytest.fixture(scope="module")
 def still(collins):
-    return Visitor(collins, 1).turned(0, 0)
+    return Visitor(collins, 5).turned(0, 0)
 
 
 @pytest.fixture(scope="module")
@@ -102,14 +102,14 @@ class Altered:
 
 @pytest.mark.parametrize("colour", [True, False])
 def test_someone_who_follows_the_prompts_is_granted(ordinary, collins, colour):
-    assert first(ordinary, Visitor(collins, 1, colour)) == ("Collins", "challenge")
+    assert first(ordinary, Visitor(collins, 5, colour)) == ("Collins", "challenge")
     assert ordinary.events.newest(1)[0].details["proof"] == "challenge"
 
 
 @pytest.mark.parametrize(("mirrored", "result"), [(True, "challenge"), (False, "challenge_failed")])
 def test_left_is_the_persons_own_on_a_camera_that_mirrors(ordinary, collins, mirrored, result):
     configure(ordinary, f"[camera]\nmirrored = {str(mirrored).lower()}")
-    visitor = Visitor(collins, 1, textured=False)
+    visitor = Visitor(collins, 5, textured=False)
     assert first(ordinary, Altered(visitor, lambda image, *_: cv2.flip(image, 1)))[1] == result
 
 
@@ -120,12 +120,12 @@ def test_a_file_is_refused_whatever_the_sites_camera_is(enrolled, night_video, c
     ]
     sources = [FileSource(night_video)]
     door = Decider(enrolled.recogniser, enrolled.events, Rules(enrolled.store), sources=sources)
-    assert not any(made.granted for made in meet(door, Visitor(collins, 1), FPS, 9))
+    assert not any(made.granted for made in meet(door, Visitor(collins, 5), FPS, 9))
 
 
 @pytest.mark.parametrize("hand_held", [True, False])
 def test_a_screen_that_is_steered_to_follow_the_prompts_is_doubted(ordinary, collins, hand_held):
-    screen = Screen(Visitor(collins, 1), 1, hand_held)
+    screen = Screen(Visitor(collins, 5), 1, hand_held)
     if hand_held:
         screen.empty = lambda room=screen.empty(): room
         door = ordinary.decider()
@@ -136,7 +136,7 @@ def test_a_screen_that_is_steered_to_follow_the_prompts_is_doubted(ordinary, col
 
 
 def test_a_folded_print_that_is_turned_on_cue_is_refused(ordinary, collins):
-    sheet = Visitor(collins, 1, textured=False, attack=Print(fold="tent"))
+    sheet = Visitor(collins, 5, textured=False, attack=Print(fold="tent"))
     assert not any(made.granted for made in meet(ordinary.decider(), sheet, FPS, 13))
 
 
@@ -395,7 +395,7 @@ def test_one_cameras_screen_test_and_evidence_do_not_serve_another(enrolled, tur
 @pytest.mark.parametrize("replay", [False, True])
 def test_a_screen_test_lapses_when_the_live_camera_gives_colour(enrolled, collins, replay):
     door = enrolled.decider()
-    frame = Frame(Picture.from_array(Visitor(collins, 1, colour=True).empty()), 0, 0, replay)
+    frame = Frame(Picture.from_array(Visitor(collins, 5, colour=True).empty()), 0, 0, replay)
     for second in range(4):
         door.step(replace(frame, time_sec=second))
     assert is_screen_blind(enrolled.database, enrolled.source()) == replay
