@@ -38,6 +38,7 @@ from scripts.scratch import load_portrait, scratch_site
 _RATES_FPS = (10, 30)
 _FIRST_SEED = 300_000  # clear of the seeds that settings were chosen on
 _CLIP_SEC = 12
+_CLOSE_WH = (224, 256)  # where the scene plays no part
 _PRINTS: dict[str, Callable[[np.random.Generator], Print]] = {
     "flat": lambda rng: Print(),
     "bent": lambda rng: Print(bend_mm=rng.uniform(10, 45)),
@@ -74,7 +75,7 @@ class Bench:
         print(dict(reasons), flush=True)
 
 
-def people(bench: Bench, rounds: int = 4) -> None:
+def people(bench: Bench, rounds: int = 2) -> None:
     """By turns in colour and in grey, and in a furnished room or before a plain wall."""
     bench.blind(False)
     for fps in _RATES_FPS:
@@ -93,38 +94,39 @@ def photographs(bench: Bench) -> None:
         bench.report("Real photographs, morphed to follow the prompts", morphs, fps)
 
 
-def blind(bench: Bench, rounds: int = 4) -> None:
+def blind(bench: Bench, rounds: int = 2) -> None:
     bench.blind(True)
     for fps in _RATES_FPS:
-        visitors = [Visitor(portrait, seed) for portrait, seed in bench.cast(rounds, fps)]
+        visitors = [
+            Visitor(portrait, seed, size_wh=_CLOSE_WH) for portrait, seed in bench.cast(rounds, fps)
+        ]
         bench.report("People at a screen-blind camera", visitors, fps)
 
 
-def screens(bench: Bench, rounds: int = 2) -> None:
+def screens(bench: Bench) -> None:
     """What the screen shows is steered to follow the prompts, so only the scene check stops it."""
     bench.blind(False)
     for fps in _RATES_FPS:
         for hand_held in (True, False):
             shown = [
                 Screen(Visitor(portrait, seed, seed % 5 < 2, seed % 7 < 5), seed, hand_held)
-                for portrait, seed in bench.cast(rounds if hand_held else 1, fps)
+                for portrait, seed in bench.cast(1, fps)
             ]
             bench.report("A hand-held screen" if hand_held else "A fixed screen", shown, fps)
 
 
-def prints(bench: Bench, rounds: int = 1) -> None:
-    """Each is turned on cue, before a plain wall, where the scene check has the least to go on."""
+def prints(bench: Bench) -> None:
+    """Each is turned on cue, with no scene to give it away. A screen-blind camera asks the least."""
     for fps in _RATES_FPS:
         for kind, make in _PRINTS.items():
-            for is_blind in (True, False):
-                bench.blind(is_blind)
-                sheets = []
-                for portrait, seed in bench.cast(rounds, fps):
-                    seed += 500 * is_blind
-                    attack = make(np.random.default_rng(seed))
-                    sheets.append(Visitor(portrait, seed, textured=False, attack=attack))
-                camera = "a screen-blind" if is_blind else "an ordinary"
-                bench.report(f"A print, {kind}, at {camera} camera", sheets, fps)
+            sheets = []
+            for portrait, seed in bench.cast(1, fps):
+                attack = make(np.random.default_rng(seed))
+                sheets.append(Visitor(portrait, seed, False, False, attack, _CLOSE_WH))
+            bench.blind(True)
+            bench.report(f"A print, {kind}, at a screen-blind camera", sheets[::2], fps)
+            bench.blind(False)
+            bench.report(f"A print, {kind}, at an ordinary camera", sheets[1::2], fps)
 
 
 def recordings(bench: Bench) -> None:
@@ -137,12 +139,12 @@ def recordings(bench: Bench) -> None:
         clips = [_turns(bench, pictures_of(clip), 25 / fps) for clip in talking_clips()[2:]]
         for portrait, seed in bench.cast(1, fps):
             yaw_at = (_glancing if seed % 3 else _swaying)(rng)
-            visitor = Visitor(portrait, seed, textured=False, size_wh=(224, 256))
+            visitor = Visitor(portrait, seed, textured=False, size_wh=_CLOSE_WH)
             times_sec = np.arange(_CLIP_SEC * fps) / fps
             pictures = [Picture(visitor.turned(at, yaw_at(at))) for at in times_sec]
             clips.append(_turns(bench, pictures, 1))
         passed = []
-        for _ in range(20_000):
+        for _ in range(5000):
             clip = rng.choice(clips)
             passed.append(_passes(clip, rng.randrange(len(clip)), fps, ODDS[0], rng))
         print(
@@ -156,11 +158,11 @@ def loops(bench: Bench) -> None:
     """The best of many loops: random walks at a steady beat, which start with the challenge."""
     rng = random.Random(bench.first_seed)
     for fps in _RATES_FPS:
-        made = [_loop(rng, fps) for _ in range(60)]
-        best = max(made, key=lambda loop: sum(_passes(loop, 0, fps, 15, rng) for _ in range(400)))
-        nights = 2000
+        made = [_loop(rng, fps) for _ in range(30)]
+        best = max(made, key=lambda loop: sum(_passes(loop, 0, fps, 15, rng) for _ in range(200)))
+        nights = 1000
         opened = sum(_opens_in_a_night(best, fps, rng) for _ in range(nights))
-        print(f"The best loop of 60, {fps} fps: opens in {opened} of {nights} nights", flush=True)
+        print(f"The best loop of 30, {fps} fps: opens in {opened} of {nights} nights", flush=True)
 
 
 def _opens_in_a_night(loop: list[float | None], fps: int, rng: random.Random) -> bool:

@@ -127,7 +127,6 @@ def test_a_file_is_refused_whatever_the_sites_camera_is(enrolled, night_video, c
 def test_a_screen_that_is_steered_to_follow_the_prompts_is_doubted(ordinary, collins, hand_held):
     screen = Screen(Visitor(collins, 5), 1, hand_held)
     if hand_held:
-        screen.empty = lambda room=screen.empty(): room
         door = ordinary.decider()
         door._cameras[0].empty_scene.watch = lambda *_, **__: None  # so its motion must tell
         assert outcome(next(meet(door, screen, FPS))) == ("Collins", "screen_suspected")
