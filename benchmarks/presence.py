@@ -116,7 +116,7 @@ def screens(bench: Bench) -> None:
 
 
 def prints(bench: Bench) -> None:
-    """Each is turned on cue, with no scene to give it away. A screen-blind camera asks the least."""
+    """Each is turned on cue, with no scene to give it away."""
     for fps in _RATES_FPS:
         for kind, make in _PRINTS.items():
             sheets = []
