@@ -18,6 +18,7 @@ from edge_runtime.base.layout import RUN
 Message = dict[str, Any]
 DOOR, HUB = "control", "hub"
 _MAX_REQUEST_BYTES = 65536
+_FINISH_WITHIN_SEC = 2  # no longer, since a door that stops must lock
 
 
 class NotRunning(NightgateError):
@@ -31,6 +32,33 @@ class NotAnswering(NightgateError):
 class _Server(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
     request_queue_size = 128  # a Unix socket refuses at once when this is full
+
+
+class _Gate:
+    """Lets requests in until it is closed, so that none meets a part that has shut down."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._inside = 0
+        self._closed = False
+
+    @contextmanager
+    def passing(self) -> Iterator[None]:
+        with self._changed:
+            if self._closed:
+                raise NightgateError("It is stopping.")
+            self._inside += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._inside -= 1
+                self._changed.notify_all()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.wait_for(lambda: not self._inside, _FINISH_WITHIN_SEC)
 
 
 @contextmanager
@@ -57,14 +85,17 @@ def serving(
             request: Message = {}
             try:
                 request = dict(json.loads(self.rfile.readline(_MAX_REQUEST_BYTES)))
-                reply = answer(request)
+                with gate.passing():
+                    reply = answer(request)
             except (NightgateError, OSError, ValueError, TypeError, KeyError) as error:
                 reply = {"error": str(error)}
             with suppress(OSError):
                 self.wfile.write(json.dumps(reply).encode() + b"\n")
                 self.rfile.read(1)
-            hung_up(request)
+            with suppress(NightgateError), gate.passing():
+                hung_up(request)
 
+    gate = _Gate()
     (site / RUN).chmod(0o700)
     with _address(site, name) as address:
         Path(address).unlink(missing_ok=True)
@@ -75,6 +106,7 @@ def serving(
     finally:
         server.shutdown()
         server.server_close()
+        gate.close()
 
 
 @contextmanager

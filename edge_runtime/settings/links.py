@@ -111,12 +111,23 @@ class HomeAssistantConfig(Section):
     broker: str = Field(
         default="",
         pattern=r"^(mqtts?://([^\s:@/]+@)?([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?)?$",
+        title="Broker",
         description="Its MQTT broker, as mqtts://user@host:8883 or mqtt://... Empty for none.",
     )
-    password_file: str = Field(default="home_assistant.secret", description="That user's.")
-    ca_file: str = Field(default="", description="Signs the broker. Empty: the system's CAs.")
-    send_names: bool = Field(default=False, description="Whether events carry people's names.")
-    allow_unlock: bool = Field(default=False, description="Whether it may unlock doors.")
+    password_file: str = Field(
+        default="home_assistant.secret", title="Password", description="That user's."
+    )
+    ca_file: str = Field(
+        default="",
+        title="Certificate authority",
+        description="Signs the broker. Empty: the system's CAs.",
+    )
+    send_names: bool = Field(
+        default=False, title="Send names", description="Whether events carry people's names."
+    )
+    allow_unlock: bool = Field(
+        default=False, title="Allow unlocking", description="Whether it may unlock doors."
+    )
 
     @model_validator(mode="after")
     def _private(self) -> "HomeAssistantConfig":
