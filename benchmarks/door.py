@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.data import enrol_portraits, portrait_folders
+from benchmarks.data import enrol_portraits, mark_screen_blind, portrait_folders
 from benchmarks.recordings import recording, visitors
 from edge_runtime import Site
 from edge_runtime.access.decider import Decider
@@ -86,7 +86,9 @@ def cameras(site: Site, count: int) -> Iterator[list[str]]:
     feed = f"filesrc location={recording(site, *_LIVE)}"
     with ExitStack() as stack:
         ports = [stack.enter_context(rtsp_server(feed, "mp4"))[1] for _ in range(count)]
-        yield [f"rtsp://127.0.0.1:{port}/door" for port in ports]
+        urls = [f"rtsp://127.0.0.1:{port}/door" for port in ports]
+        mark_screen_blind(site, *urls)
+        yield urls
 
 
 def measure_memory(site: Site) -> None:

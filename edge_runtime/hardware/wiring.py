@@ -93,7 +93,7 @@ def _tegra_pads() -> dict[str, dict[str, str]]:
     except OSError:
         text = ""
     if not text:
-        raise NotChecked(f"Only root can read the pinmux, in {PINCTRL}. Run this with sudo.")
+        raise NotChecked(f"Only root can read the pinmux, in {PINCTRL}. Run doctor with sudo too.")
     pads = {}
     for name, settings in re.findall(r"^\d+ \((\w+)\):([^(]*?)(?=^\d+ \(|^Pin |\Z)", text, re.M):
         if not name.startswith("drive_"):

@@ -5,6 +5,8 @@ import socket
 import ssl
 import struct
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -53,23 +55,46 @@ class Exchange:
         transport = httpx.HTTPTransport(verify=tls, socket_options=[_RESET_ON_CLOSE])
         self._client = httpx.Client(transport=transport, auth=login, trust_env=False)
 
+    def require_awake(self, url: str) -> None:
+        """Asks about the server as a whole, and so touches no page. Any answer will do."""
+        with self._explained(), suppress(httpx.RemoteProtocolError, httpx.ReadError):
+            # Some small servers hang up on a method that they do not know, which is an answer too.
+            self._client.options(
+                httpx.URL(url).copy_with(raw_path=b"/"),
+                auth=httpx.Auth(),
+                timeout=self._wait_sec(),
+                extensions={"trace": self._before_step, "target": b"*"},
+            )
+
     def request(self, method: str, url: str, body: bytes, headers: dict[str, str]) -> str:
         """The start of the reply. It raises unless the status is 2xx."""
-        wait_sec = max(self._deadline - time.monotonic(), _MIN_WAIT_SEC)
-        try:
-            with self._client.stream(
+        with (
+            self._explained(),
+            self._client.stream(
                 method,
                 url,
                 content=body or None,
                 headers=headers,
-                timeout=wait_sec,
+                timeout=self._wait_sec(),
                 extensions={"trace": self._before_step},
-            ) as response:
-                if response.status_code in (401, 403):
-                    raise NightgateError(f"it refused the login (status {response.status_code})")
-                if not response.is_success:
-                    raise NightgateError(f"it answered with status {response.status_code}")
-                return self._start_of(response)
+            ) as response,
+        ):
+            if response.status_code in (401, 403):
+                raise NightgateError(f"it refused the login (status {response.status_code})")
+            if not response.is_success:
+                raise NightgateError(f"it answered with status {response.status_code}")
+            return self._start_of(response)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _wait_sec(self) -> float:
+        return max(self._deadline - time.monotonic(), _MIN_WAIT_SEC)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise Unreachable.from_error(error) from None
         except httpx.TimeoutException:
@@ -77,9 +102,6 @@ class Exchange:
         # Digest login raises the last two on a challenge that it does not know.
         except (httpx.HTTPError, httpx.InvalidURL, OSError, KeyError, NotImplementedError) as error:
             raise NightgateError(f"the request failed ({type(error).__name__})") from None
-
-    def close(self) -> None:
-        self._client.close()
 
     def _before_step(self, step: str, _details: dict[str, Any]) -> None:
         # No timeout covers the look-up of a name, and a digest login sends the request twice.

@@ -71,6 +71,8 @@ class HttpRelay:
             # it wakes. So the command goes only to one that has just answered.
             if self._check_url:
                 self._fetch_check_page(exchange)
+            else:
+                exchange.require_awake(self._unlock_url)
             headers = self._headers | self._body_headers
             method = self._config.unlock_method
             reply = exchange.request(method, self._unlock_url, self._body, headers)

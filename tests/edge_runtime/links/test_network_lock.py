@@ -22,6 +22,7 @@ from edge_runtime.settings.hardware import DoorConfig
 from scripts.mosquitto import free_port, open_broker
 from scripts.processes import eventually
 from scripts.relay import Relay
+from tests.support.certificates import self_signed
 from tests.support.mqtt import Proxy, listener
 
 SECRET = "p&ss word#1"
@@ -117,6 +118,19 @@ def test_tasmotas_refusal_with_status_200_is_no_success(lock, caplog):
     assert "word" not in caplog.text + str(raised.value)
 
 
+def test_https_needs_a_certificate_that_is_trusted(lock, tmp_path):
+    self_signed(tmp_path / "relay.pem", 2099, "127.0.0.1")
+    with Relay(certificate=tmp_path / "relay.pem") as relay:
+        with lock(unlock_url=f"{relay.url}/open") as door:
+            with pytest.raises(NightgateError, match="certificate is not trusted"):
+                door.unlock().result()
+            assert relay.requests == []
+        with lock(unlock_url=f"{relay.url}/open", unlock_ca_file="relay.pem") as door:
+            settles_on(door)
+            door.unlock().result()
+    assert len(relay.requests) == 1
+
+
 def test_no_redirect_is_followed_and_no_proxy_is_used(lock, monkeypatch):
     with Relay() as relay, Relay() as proxy:
         monkeypatch.setenv("HTTP_PROXY", proxy.url)
@@ -155,6 +169,18 @@ def test_a_relay_that_hangs_gets_no_command_when_it_wakes(lock):
     assert relay.calls() == []
 
 
+def test_a_relay_with_no_check_page_that_hangs_gets_no_command_either(lock, monkeypatch):
+    with Relay() as relay, lock(0.5, unlock_url=f"{relay.url}/open") as door:
+        relay.awake.clear()
+        with pytest.raises(NightgateError, match="in time"):
+            door.unlock().result()
+        settles_on(door, "unlock_failed")
+        relay.awake.set()
+        monkeypatch.setattr(network_lock, "DELIVER_WITHIN_SEC", 20)
+        door.unlock().result()
+    assert len(relay.calls()) == 1
+
+
 def test_a_slow_look_up_of_the_name_drops_the_command(lock, monkeypatch):
     look_up = socket.getaddrinfo
 
@@ -169,7 +195,7 @@ def test_a_slow_look_up_of_the_name_drops_the_command(lock, monkeypatch):
     assert relay.requests == []
 
 
-def test_a_command_with_no_answer_ends_in_a_reset_so_the_kernel_sends_it_no_more(lock):
+def test_a_request_with_no_answer_ends_in_a_reset_so_the_kernel_sends_it_no_more(lock):
     with socket.create_server(("127.0.0.1", 0)) as server:
         url = f"http://127.0.0.1:{server.getsockname()[1]}/open"
         relay = open_relay(DoorConfig(unlock_url=url), Path)
