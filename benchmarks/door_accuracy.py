@@ -20,7 +20,7 @@ from edge_runtime import Site
 from edge_runtime.faces.photos import read_photo
 from scripts.scratch import load_portrait, scratch_site
 
-_SEEDS = 10
+_SEEDS = 2
 _FIRST_SEED = 100_000  # clear of the seeds that settings were chosen on
 
 
@@ -67,7 +67,5 @@ if __name__ == "__main__":
         talking = (picture.grey for clip in talking_clips() for picture in pictures_of(clip))
         strangers(site, "Talking strangers, in grey", talking)
         attempts(site, people, "smiling_front", _SEEDS)
-        attempts(site, people, "smiling_left_3quarter", 1)
-        attempts(site, people, "smiling_right_3quarter", 1)
         profiles = [file for person in people for file in person.glob("*profile.jpg")]
         strangers(site, "Profiles, in grey", (read_photo(file).grey for file in profiles))

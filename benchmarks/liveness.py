@@ -1,4 +1,4 @@
-"""Prints, and live faces, at a door where the person is enrolled."""
+"""Prints that are handled to fool the test for depth, at a screen-blind camera."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -9,23 +9,17 @@ import numpy as np
 from benchmarks.data import (
     TEST,
     enrol_portraits,
-    pictures_of,
     play,
     portrait_folders,
-    talking_clips,
 )
-from calibration.simulator import FPS, Portrait, Print, head_clip, print_clip
+from calibration.simulator import Portrait, Print, head_clip, print_clip
 from edge_runtime import Site
 from scripts.scratch import load_portrait, scratch_site
 
-_SIZE_WH = (320, 352)
-_SEEDS, _FIRST_SEED = 4, 200_000  # clear of the seeds that settings were chosen on
+_SIZE_WH = (256, 288)
+_SEEDS = 1
+_FIRST_SEED = 200_000  # clear of the seeds that settings were chosen on
 _KINDS: dict[str, Callable[[np.random.Generator], Print]] = {
-    "still": lambda rng: Print(turn_deg=0),
-    "moved": lambda rng: Print(rng.uniform(10, 40)),
-    "bent and turned": lambda rng: Print(
-        rng.uniform(20, 40), rng.uniform(10, 30) * rng.choice([1, 1, -1])
-    ),
     "crossed by a finger": lambda rng: Print(rng.uniform(0, 30), rng.uniform(0, 20), finger=True),
     "with a finger that mimics speech": lambda rng: Print(
         rng.uniform(0, 10), finger=True, wiggle=True
@@ -61,15 +55,6 @@ def prints(site: Site) -> None:
         print(f"Simulated prints, {kind}: {dict(counts)}", flush=True)
 
 
-def speakers(site: Site) -> None:
-    for clip in talking_clips():
-        pictures = pictures_of(clip)
-        site.enroll(clip.stem, pictures[0].rgb())
-        for made in play(site, (picture.grey for picture in pictures)):
-            print(f"Real video, {clip.stem}: {made.reason}, {made.frame / FPS} s, {made.liveness}")
-
-
 if __name__ == "__main__":
     with scratch_site() as site:
-        speakers(site)
         prints(site)

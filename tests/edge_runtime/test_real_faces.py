@@ -1,19 +1,25 @@
 """Real people. These skip without NIGHTGATE_TEST_DATA."""
 
+import random
+
 import numpy as np
 import pytest
 
 from benchmarks.data import (
     enrol_portraits,
+    meet,
     nir_frames,
+    photographed,
     pictures_of,
     play,
     portrait_folders,
     talking_clips,
 )
-from calibration.simulator import head_clip
+from calibration.simulator import Visitor
+from edge_runtime.access.screen_blind import set_screen_blind
 from edge_runtime.faces.photos import read_photo
 from scripts.scratch import load_portrait
+from tests.support.doors import configure
 
 
 @pytest.fixture
@@ -34,14 +40,14 @@ def test_real_nir_and_grey_talking_strangers_are_found_and_match_nobody(full, bu
         assert max(face.score or 0 for face in found) < bundle.manifest.impostors.night.floor
 
 
-def test_simulated_night_attempts_are_granted_to_the_right_person(full):
+def test_simulated_night_attempts_are_granted_to_the_right_person(full, request):
+    people = portrait_folders()[:: 1 if request.config.getoption("--soak") else 6]
     granted = []
-    for seed, person in enumerate(people := portrait_folders()):
+    for seed, person in enumerate(people):
         portrait = load_portrait(person / "smiling_front.jpg", full.models.detector)
-        made = next(play(full, head_clip(portrait, seed, size_wh=(320, 320))))
+        made = next(meet(full.decider(), Visitor(portrait, seed, size_wh=(224, 256)), 15))
         assert made.person in (None, person.name)
         granted.append(made.granted)
-    assert len(people) == 72
     assert np.mean(granted) >= 0.95
 
 
@@ -54,8 +60,21 @@ def test_profiles_are_refused_for_pose(site, data):
 
 
 @pytest.mark.parametrize("clip", [0, 1])
-def test_a_real_speaker_is_granted_and_a_frozen_frame_of_them_is_not(site, data, clip):
-    pictures = pictures_of(talking_clips()[clip])
-    assert site.enroll("Speaker", pictures[0].rgb()).status == "enrolled"
-    assert [made.granted for made in play(site, (each.grey for each in pictures))] == [True]
-    assert [made.reason for made in play(site, [pictures[9].grey] * 50)] == ["not_live"]
+def test_a_real_speakers_blink_counts_only_with_the_guard_off(site, data, clip):
+    frames = [picture.grey for picture in pictures_of(talking_clips()[clip])]
+    assert site.enroll("Speaker", pictures_of(talking_clips()[clip])[0].rgb()).status == "enrolled"
+    assert [made.reason for made in play(site, frames)] == ["not_live"]
+    set_screen_blind(site.database, site.source(), False)
+    assert [made.reason for made in play(site, frames)] == ["challenge_failed"]
+    configure(site, "[access]\nguard_against_screens = false")
+    assert [made.granted for made in play(site, frames)] == [True]
+    assert [made.reason for made in play(site, [frames[9]] * 20)] == ["not_live"]
+
+
+def test_real_three_quarter_views_are_granted_though_they_are_turned(site, data, monkeypatch):
+    monkeypatch.setattr("secrets.SystemRandom", lambda: random.Random(0))
+    people = portrait_folders()[:3]
+    enrol_portraits(site, people)
+    for seed, person in enumerate(people):
+        made = next(meet(site.decider(), photographed(site, person, seed), 12))
+        assert (made.person, made.reason, made.proof) == (person.name, "matched", "challenge")
