@@ -137,10 +137,11 @@ class Hub:
             self._view.refresh(own_write)
         finally:
             for door_id, session in self._sessions.items():
-                door = self._view.doors.get(door_id)
-                if door and session.served_on != (situation := self._situation(door)):
-                    self._serve(door, session)
-                    session.served_on = situation
+                if door := self._view.doors.get(door_id):
+                    situation = self._situation(door)
+                    if situation != session.served_on:
+                        self._serve(door, session)
+                    session.served_on = situation  # the same objects are quickest to compare
 
     def _situation(self, door: DoorRow) -> tuple[object, ...]:
         view = self._view
