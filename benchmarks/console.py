@@ -1,13 +1,17 @@
 """The console's pages on a large site, and what open Live pages cost a door."""
 
 import itertools
+import shutil
+import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import numpy as np
+from playwright.sync_api import sync_playwright
 
 from benchmarks.data import enrol_portraits, mark_screen_blind, portrait_folders
 from benchmarks.recordings import recording
@@ -21,8 +25,7 @@ from scripts.rtsp import rtsp_server
 from scripts.scratch import add_crowd, scratch_site
 
 _LIVE_PAGES = 10
-_WATCH_SEC = 20
-_FPS = 30
+_WATCH_SEC = 18  # the recording lasts 24 s
 _REPEATS = 5
 
 
@@ -112,7 +115,7 @@ def live_page(api: httpx.Client, door: str, stop: threading.Event) -> int:
 
 
 def watch_door(api: httpx.Client, site: Site, pages: int) -> None:
-    feed = f"filesrc location={recording(site, (1280, 720), 16, 0.4, _FPS)}"
+    feed = f"filesrc location={recording(site, (1280, 720), 12, 0)}"
     stop = threading.Event()
     with rtsp_server(feed, "mp4") as (_, port), ThreadPoolExecutor(_LIVE_PAGES) as pool:
         mark_screen_blind(site, source := f"rtsp://127.0.0.1:{port}/door")
@@ -130,6 +133,34 @@ def watch_door(api: httpx.Client, site: Site, pages: int) -> None:
     )
 
 
+def time_following(api: httpx.Client, site: Site) -> None:
+    """From a change at the door until an open page in Chromium says so."""
+    headers = {"Authorization": api.headers["Authorization"]}
+    with (
+        rtsp_server() as (_, port),
+        DoorProcess(site.folder, "--source", f"rtsp://127.0.0.1:{port}/door") as door,
+        sync_playwright() as driver,
+    ):
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(extra_http_headers=headers)
+        page.goto(str(api.base_url))
+        changes: dict[str, Callable[[], object]] = {
+            "Locked down": lambda: site.doors.set_lockdown(True, site.id),
+            "Not answering": lambda: door.process.send_signal(signal.SIGSTOP),
+            "Working": lambda: door.process.send_signal(signal.SIGCONT),
+            "Not running": door.process.kill,
+        }
+        for words, change in changes.items():
+            started = time.monotonic()
+            change()
+            while words not in page.inner_text("#health"):
+                if time.monotonic() - started > 30:
+                    raise TimeoutError(words)
+                time.sleep(0.02)
+            print(f"The page says {words!r} after {time.monotonic() - started:.1f} s")
+    site.doors.set_lockdown(False, site.id)
+
+
 def client_of(site: Site, url: str) -> httpx.Client:
     token = site.store.accounts.issue("benchmark", "load")[1]
     headers = {"Authorization": f"Bearer {token}"}
@@ -140,6 +171,7 @@ def populate(site: Site, people: int, events: int) -> None:
     enrol_portraits(site, portrait_folders())
     add_crowd(site, people)
     fill(site, events)
+    site.store.clock.confirm("benchmark")  # the last event is long ago
     site.store.accounts.add("benchmark", "admin", "only on loopback")
 
 
@@ -148,6 +180,7 @@ def main(people: int = 100_000, events: int = 1_000_000) -> None:
         populate(site, people, events)
         with console_process(site.folder) as url, client_of(site, url) as api:
             time_pages(api, site)
+            time_following(api, site)
             for pages in (0, _LIVE_PAGES):
                 watch_door(api, site, pages)
 

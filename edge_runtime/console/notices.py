@@ -30,6 +30,9 @@ def notices(caller: Caller) -> list[Notice]:
     if held := hold.current(site.database):
         text = without_shell(held.text, site.folder)
         for_admin.append(Notice("strong bad", text, "/doors", "Review and confirm"))
+    if site.store.clock.now() is None:
+        text = "This machine's clock is in doubt, so people with hours or dates are refused."
+        for_admin.append(Notice("bad", text, "/doors", "Check the clock"))
     config = site.doors.hours.config()
     if config is None:
         text = "The settings file has a mistake, and the door cannot start until it is mended."

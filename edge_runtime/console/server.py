@@ -1,5 +1,6 @@
 """`nightgate serve`: the console and, where they are set up, the hub and Home Assistant's link."""
 
+import gc
 import os
 import signal
 import socket
@@ -77,6 +78,7 @@ def serve(
             stack.enter_context(control.serving(folder, hub.answer, name=control.HUB))
         if site.config.home_assistant.broker:
             stack.enter_context(closing(HomeAssistant(stack.enter_context(Site(folder)).store)))
+        gc.freeze()  # or each full collection would walk through every person, inside some request
         server = uvicorn.Server(settings)
         app.state.stopping = lambda: server.should_exit
         url = _address(host, listener.getsockname()[1], secure=bool(certificate))

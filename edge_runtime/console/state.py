@@ -30,6 +30,7 @@ class ConsoleState:
         self.runner = runner
         self.screen_test: ScreenTestRun | None = None
         self.accounts = site.store.accounts
+        site.store.clock.now()  # started here, so that every request shares it and sees a jump
         self.logins = Logins(self.accounts)
         self.editing = threading.RLock()  # from the check that a form is not stale, to its save
         self.claim_secret = None if self.accounts.claimed else secrets.token_urlsafe()

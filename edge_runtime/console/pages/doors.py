@@ -16,7 +16,7 @@ from edge_runtime.console.door_tags import is_online
 from edge_runtime.console.editing import Edited, Input
 from edge_runtime.console.faults import FieldFault
 from edge_runtime.console.guard import Caller, Calling, router
-from edge_runtime.console.pages.logs import recent_events, snapshots_of
+from edge_runtime.console.pages.logs import event_links, recent_events
 from edge_runtime.console.pages.render import page_router, render
 from edge_runtime.console.wording import sentence
 from edge_runtime.fleet.broker import BROKER_FACT
@@ -46,7 +46,7 @@ def door_shown(name_or_id: str, caller: Caller) -> DoorSummary:
 def live_page(caller: Calling, door: str = "") -> str:
     shown = door_shown(door or caller.site.id, caller)
     events = recent_events(caller, door=shown.id)
-    return render("live", caller, door=shown, events=events, snapshots=snapshots_of(caller, events))
+    return render("live", caller, door=shown, events=events, links=event_links(caller, events))
 
 
 @viewer_forms.get("/doors/{door}/preview")
@@ -71,6 +71,7 @@ def doors_page(caller: Calling) -> str:
         leaving=[door.summary() for door in site.doors.leaving()],
         has_broker=bool(site.database.fact(BROKER_FACT)),
         has_zone=bool(site.doors.time_zone),
+        clock_in_doubt=site.store.clock.now() is None,
         held=hold.current(site.database),
         calendar=_calendar_inputs(calendar),
         coming=calendar.coming,
@@ -127,6 +128,11 @@ def save_calendar(form: Edited, caller: Calling) -> None:
 @admin_forms.post("/confirmation", status_code=204)
 def confirm_site(caller: Calling) -> None:
     hold.confirm(caller.site.database, caller.author)
+
+
+@admin_forms.post("/clock", status_code=204)
+def confirm_clock(caller: Calling) -> None:
+    caller.site.store.clock.confirm(caller.author)
 
 
 def _time_zone_input(caller: Caller) -> Input:

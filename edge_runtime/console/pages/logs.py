@@ -1,5 +1,6 @@
 """The pages that search the events and the audit log."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -27,9 +28,20 @@ def recent_events(caller: Caller, **wanted: Any) -> list[events.EventRow]:
     return events.list_events(events.WantedPage(limit=10, **wanted), caller).events
 
 
-def snapshots_of(caller: Caller, rows: list[events.EventRow]) -> set[int]:
-    """Which of these events have one that the caller may see."""
-    return Snapshots(caller.site.store).kept([row.id for row in rows]) if caller.admin else set()
+def event_links(caller: Caller, rows: list[events.EventRow]) -> dict[int, dict[str, str]]:
+    """What an administrator can open from each event: addresses by their text."""
+    links: dict[int, dict[str, str]] = defaultdict(dict)
+    if not caller.admin:
+        return links
+    site = caller.site
+    for event_id in Snapshots(site.store).kept([row.id for row in rows]):
+        links[event_id]["See the snapshot"] = f"/api/snapshots/{event_id}"
+    for row in rows:
+        by_night = row.decision == "grant" and getattr(row, "colour", None) is False
+        person = site.people.get(row.person_id) if by_night and row.person_id else None
+        if person and person.profile.learning_consent_date:
+            links[row.id]["Confirm this view"] = f"/learning?person={person.id}"
+    return links
 
 
 @viewer.get("/events")
@@ -46,7 +58,7 @@ def events_page(caller: Calling, request: Request) -> Response:
         for door in site.doors.all(removed=True)
     }
     reasons = {x.value: sentence(x.text).rstrip(".") for x in reasons_logged(site.database)}
-    values = {"doors": doors, "reasons": reasons, "snapshots": partial(snapshots_of, caller)}
+    values = {"doors": doors, "reasons": reasons, "links": partial(event_links, caller)}
     return _search_page("events", caller, request, find, **values)
 
 

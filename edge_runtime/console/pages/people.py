@@ -15,7 +15,7 @@ from edge_runtime.console.api import people
 from edge_runtime.console.editing import Edited, Input
 from edge_runtime.console.faults import FieldFault
 from edge_runtime.console.guard import Caller, Calling, router
-from edge_runtime.console.pages.logs import recent_events, snapshots_of
+from edge_runtime.console.pages.logs import event_links, recent_events
 from edge_runtime.console.pages.render import PAGE_ROWS, page_router, render
 from edge_runtime.console.wording import sentence
 from edge_runtime.gallery.person import Person
@@ -129,7 +129,7 @@ def person_page(person_id: str, caller: Calling) -> str:
         look_alikes=[site.people.get(other) for other in person.look_alikes],
         photos=people.list_photos(person_id, caller) if caller.admin else [],
         events=events,
-        snapshots=snapshots_of(caller, events),
+        links=event_links(caller, events),
     )
 
 

@@ -108,7 +108,7 @@ def test_events_by_page_as_csv_and_as_a_stream(viewer, site):
         assert next(events)["explanation"] == "matches nobody who is enrolled"
 
 
-def test_schemathesis_finds_no_server_error(url, admin, enrolled, tmp_path):
+def test_schemathesis_finds_no_server_error(url, admin, enrolled, tmp_path, pytestconfig):
     schemathesis = pytest.importorskip("schemathesis")
     from hypothesis import HealthCheck, given, settings
     from hypothesis import strategies as st
@@ -131,7 +131,7 @@ def test_schemathesis_finds_no_server_error(url, admin, enrolled, tmp_path):
             kinds.append(operation.as_strategy(generation_mode=modes.NEGATIVE))
 
         @settings(
-            max_examples=25,
+            max_examples=25 if pytestconfig.getoption("soak") else 6,
             deadline=None,
             derandomize=True,
             suppress_health_check=list(HealthCheck),

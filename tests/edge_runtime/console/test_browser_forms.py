@@ -7,6 +7,7 @@ import shutil
 from datetime import date, datetime
 
 import pytest
+from PIL import Image, ImageOps
 
 from edge_runtime.base.samples import COLLINS, HOPPER
 from edge_runtime.faces.photos import read_photo
@@ -35,7 +36,7 @@ def expect_marked(field, text):
     expect(field.locator("..").get_by_role("alert")).to_contain_text(text)
 
 
-def test_enrolment_warns_and_refuses_and_the_list_says_who_can_enter(page, url, site):
+def test_enrolment_warns_and_refuses_and_the_list_says_who_can_enter(page, url, site, tmp_path):
     visit(page, f"{url}/enrol", site)
     page.get_by_label("Name").fill("Eileen Collins")
     page.get_by_label("Groups").fill("pilots")
@@ -50,7 +51,8 @@ def test_enrolment_warns_and_refuses_and_the_list_says_who_can_enter(page, url, 
     press(page, "Enrol")
     expect_marked(page.get_by_label("Name"), "already enrolled under this name")
     page.get_by_label("Name").fill("Twin")
-    page.set_input_files("[name=photo]", COLLINS)
+    ImageOps.mirror(Image.open(COLLINS)).save(tmp_path / "twin.jpg")
+    page.set_input_files("[name=photo]", tmp_path / "twin.jpg")
     press(page, "Enrol")
     press(page, "This is not Eileen Collins")
     expect(page.locator("#results")).to_contain_text("enrolled as Twin")
@@ -361,11 +363,13 @@ def test_modes_by_the_hour_the_screen_guard_and_a_broken_settings_file(page, url
 def test_a_snapshot_is_for_administrators_and_a_held_site_is_confirmed(page, url, site, viewer):
     configure(site, '[storage]\nsnapshots = "enrolled"')
     person = site.people.add("Ann")
-    sequence = site.events.append("deny", "disabled", person, {})
+    site.people.update(person, {"learning_consent_date": "2027-01-01"})
+    sequence = site.events.append("grant", "matched", person, {"colour": False})
     Snapshots(site.store).keep(sequence, person, read_photo(HOPPER))
     assert "snapshot" not in viewer.get("/events").text
     hold.after_restore(site.database, NOON)
     visit(page, f"{url}/events", site)
+    expect(page.get_by_role("link", name="Confirm this view")).to_be_visible()
     link = page.get_by_role("link", name="See the snapshot").get_attribute("href")
     assert page.request.get(url + link).body().startswith(b"\xff\xd8")
     page.get_by_role("link", name="Review and confirm").click()

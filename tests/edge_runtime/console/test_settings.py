@@ -9,6 +9,7 @@ from edge_runtime.console.pages.settings import section_of, section_titles
 from edge_runtime.console.settings_form import inputs_of, is_secret, shown, values_from
 from edge_runtime.console.wording import with_titles
 from edge_runtime.settings.schema import Config
+from edge_runtime.store import clock
 from tests.support.console import client, console_thread
 
 
@@ -66,3 +67,14 @@ def test_a_door_that_cannot_start_says_why_and_a_service_is_installed(staffed):
         assert "The camera is away." in admin.get("/setup/camera").text
         assert admin.post("/forms/door/service").status_code == 204
         assert installed and not runner.fault
+
+
+def test_a_clock_in_doubt_is_named_until_it_is_confirmed(admin, site, monkeypatch):
+    assert "clock is in doubt" not in admin.get("/people").text
+    now, offset = clock._read()
+    monkeypatch.setattr(clock, "_read", lambda: (now + 9999, offset + 9999))
+    monkeypatch.setattr(clock, "synchronised", lambda: False)
+    assert "clock is in doubt" in admin.get("/people").text
+    assert "The clock is right" in admin.get("/doors").text
+    admin.post("/forms/clock")
+    assert "clock is in doubt" not in admin.get("/people").text
