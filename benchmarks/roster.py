@@ -1,5 +1,7 @@
 """Rosters that rename everyone, a lockdown during one, a door's start, and finding people."""
 
+import os
+import secrets
 import statistics
 import subprocess
 import sys
@@ -45,10 +47,12 @@ def staffed_site(count: int) -> Iterator[Site]:
 def time_renames(site: Site, count: int) -> float:
     """Locks down and lifts it, over and over, while another process applies the roster."""
     roster = site.folder.parent / "roster.csv"
-    rows = "".join(f"Renamed person {number},E{number}\n" for number in range(count))
+    surname = secrets.token_hex(4)
+    rows = "".join(f"Person {number} {surname},E{number}\n" for number in range(count))
     roster.write_text(f"name,employee id\n{rows}")
     command = [*COMMAND, "people", "sync", str(roster), "--apply", "--site", str(site.folder)]
     waits_ms: list[float] = []
+    cpu_before_sec = _children_cpu_sec()
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as sync:
         while sync.poll() is None:
@@ -57,22 +61,29 @@ def time_renames(site: Site, count: int) -> float:
             waits_ms.append(1000 * (time.perf_counter() - asked))
             time.sleep(0.25)
     spent_sec = time.perf_counter() - start
+    cpu_sec = _children_cpu_sec() - cpu_before_sec
     site.set_lockdown(False)
     assert sync.returncode == 0
-    assert all(person.name.startswith("Renamed") for person in site.people.all())
+    assert all(person.name.endswith(surname) for person in site.people.all())
     print(
-        f"{count:,} renames: {spent_sec:.1f} s. {len(waits_ms)} lockdowns meanwhile: "
-        f"median {statistics.median(waits_ms):.0f} ms, slowest {max(waits_ms):.0f} ms"
+        f"{count:,} renames: {spent_sec:.1f} s, {cpu_sec:.1f} CPU s. {len(waits_ms)} lockdowns: "
+        f"median {statistics.median(waits_ms):.0f} ms, slowest {max(waits_ms):.0f} ms, "
+        f"{sum(wait > 200 for wait in waits_ms)} over 200 ms"
     )
-    return spent_sec
+    return cpu_sec
+
+
+def _children_cpu_sec() -> float:
+    spent = os.times()
+    return spent.children_user + spent.children_system
 
 
 def time_start(folder: Path) -> None:
-    """The first start after a change to everyone, and then the usual one."""
-    for which in ("First", "Next", "Next"):
+    """From a new process to models and gallery loaded."""
+    for _ in range(3):
         start = time.perf_counter()
         cpu_sec = float(subprocess.check_output([sys.executable, "-c", _START, str(folder)]))
-        print(f"{which} start: {time.perf_counter() - start:.2f} s, {cpu_sec:.2f} CPU s")
+        print(f"Start: {time.perf_counter() - start:.2f} s, {cpu_sec:.2f} CPU s")
 
 
 def time_searches(site: Site) -> None:
@@ -95,6 +106,6 @@ if __name__ == "__main__":
         small_sec = time_renames(small, largest // 10)
     with staffed_site(largest) as large:
         ratio = time_renames(large, largest) / small_sec
-        print(f"Ten times the people took {ratio:.1f} times as long")
+        print(f"Ten times the people took {ratio:.1f} times the CPU time")
         time_start(large.folder)
         time_searches(large)

@@ -171,9 +171,6 @@ class Enroller:
         self._matcher.index.refresh()
         return Additions(self._matcher, person, different_person)
 
-    def prepare_start(self) -> None:
-        self._matcher.index.prepare_start()
-
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Faces are checked under the write lock, so that two enrolments cannot both pass."""

@@ -33,10 +33,14 @@ from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.person_rows import BLOCK_CHANGES
 from edge_runtime.gallery.pins import hash_pin
+from edge_runtime.gallery.template_blocks import store_blocks
 
-# A writer that waits in SQLite tries again at most 25 ms later during its first 128 ms. So a
-# lockdown that arrives during one batch always gets in during the pause after it.
-_BATCH_SEC, _PAUSE_SEC = 0.04, 0.028
+# A writer that waits in SQLite tries again every 25 ms during its first 128 ms, and at worst every
+# 100 ms after that. The pause after a batch outlasts that, so a lockdown waits for one batch only.
+_BATCH_SEC = 0.04
+_PAUSE_SEC = 0.028
+_SLOW_BATCH_SEC = 0.1  # as on a slow disk or a busy CPU
+_PAUSE_AFTER_SLOW_SEC = 0.105
 _PASSED_ON = {"employee_id": None, "facility_code": None, "card_number": None}
 
 
@@ -95,13 +99,14 @@ class Importer:
                 yield self._write_alone(waiting.popleft())
             else:
                 yield outcome_of(waiting.popleft(), self._warn)
-        if sum(bool(_at_hand(step)) for step in plan.steps) >= BLOCK_CHANGES:
-            self._enroller().prepare_start()
+        if sum(map(_writes, plan.steps)) >= BLOCK_CHANGES:
+            store_blocks(self._people.database, self._people.rows)
 
     def _write_batch(self, waiting: deque[Step]) -> list[Outcome]:
         done: list[tuple[Step, str | None]] = []
         writing = None
         out_of_time = False
+        start = time.monotonic()
         try:
             with self._people.database.transaction():
                 deadline = time.monotonic() + _BATCH_SEC
@@ -117,7 +122,8 @@ class Importer:
             writing.refuse(str(error))
             waiting.extendleft(step for step, _ in reversed(done))  # they were rolled back with it
             return []
-        resume = time.monotonic() + _PAUSE_SEC
+        end = time.monotonic()
+        resume = end + (_PAUSE_SEC if end - start < _SLOW_BATCH_SEC else _PAUSE_AFTER_SLOW_SEC)
         outcomes = [outcome_of(step, self._warn, person_id) for step, person_id in done]
         if out_of_time:
             time.sleep(max(0, resume - time.monotonic()))

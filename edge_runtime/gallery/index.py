@@ -78,11 +78,6 @@ class Index:
                 self._add(block)
             self.sequence = block.through
 
-    def prepare_start(self) -> None:
-        """After many changes, this saves the next start from decrypting each person."""
-        for _ in self._blocks.after(0, keep=True):
-            pass
-
     def _add(self, block: Block) -> None:
         matrix = block.matrix
         count = len(block.owners)

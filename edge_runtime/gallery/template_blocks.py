@@ -134,3 +134,10 @@ class TemplateBlocks:
         sealed = self._rows.master.seal(plain, f"block {number} in {self._space}")
         query = "REPLACE INTO template_blocks VALUES (?, ?, ?)"
         self._database.execute(query, (number, self._space, sealed))
+
+
+def store_blocks(database: Database, rows: PersonRows) -> None:
+    """After many changes, this saves the next start from decrypting each person."""
+    for (space,) in database.execute("SELECT space FROM templates ORDER BY rowid DESC LIMIT 1"):
+        for _ in TemplateBlocks(database, rows, space).after(0, keep=True):
+            pass

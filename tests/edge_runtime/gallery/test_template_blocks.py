@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 
+from edge_runtime.enrolment.columns import Columns
+from edge_runtime.enrolment.planner import Options
+from edge_runtime.enrolment.sources import uploaded_roster
 from edge_runtime.gallery.index import Index
 from edge_runtime.gallery.person_rows import BLOCK_CHANGES, PersonRows
 from edge_runtime.gallery.template_blocks import TemplateBlocks
@@ -63,3 +66,11 @@ def test_a_block_is_not_stored_if_one_of_its_people_was_deleted_meanwhile(crowde
     crowded.people.delete(next(reading).owners[0])
     list(reading)
     assert [number for number, *_ in stored_blocks(crowded)] == [1]
+
+
+def test_a_long_roster_leaves_the_blocks_stored(crowded):
+    text = "name,groups\n" + "".join(f"New {number},a\n" for number in range(BLOCK_CHANGES))
+    roster = uploaded_roster("staff", text.encode(), {}, Columns(crowded.database))
+    importer = crowded.importer()
+    list(importer.apply(importer.plan(roster, Options())))
+    assert len(stored_blocks(crowded)) == 3
