@@ -67,7 +67,7 @@ class NightCamera:
         top, left = self._rng.integers(height), self._rng.integers(width)
         grain = self._noise[top : top + height, left : left + width]
         if scene.ndim == 3:
-            grain = cv2.merge([grain] * 3)
+            grain = np.dstack([grain] * 3)
         gain = self._skin_level * light ** (1 / _GAMMA)
         return cv2.addWeighted(scene, gain, grain, self._noise_level * noise, 0, dtype=cv2.CV_8U)
 
@@ -85,9 +85,9 @@ class NightCamera:
         if (shrink := PX_PER_MM / self._px_per_mm) > 1.3:
             tones = cv2.GaussianBlur(tones, (0, 0), 0.35 * shrink)
         canvas_xy = cv2.resize(canvas_xy, self._size_wh)
-        lit = _with_channels_of(behind, cv2.resize(lit, self._size_wh))
+        light = _with_channels_of(behind, cv2.resize(lit, self._size_wh))
         opacity = _with_channels_of(behind, _sample(surface.opacity, canvas_xy))
-        return behind + opacity * (_sample(tones, canvas_xy) * lit - behind)
+        return behind + opacity * (_sample(tones, canvas_xy) * light - behind)
 
 
 def _with_channels_of(image: np.ndarray, plane: np.ndarray) -> np.ndarray:

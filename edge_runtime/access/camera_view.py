@@ -10,7 +10,7 @@ from edge_runtime.capture.sources import Source
 from edge_runtime.capture.strobe import Strobe
 from edge_runtime.faces.detect import Detector, Face
 from edge_runtime.faces.liveness.scene import EmptyScene
-from edge_runtime.faces.quality import flaw
+from edge_runtime.faces.quality import flaw, in_colour
 from edge_runtime.faces.scheduler import DetectionScheduler
 from edge_runtime.faces.track import Tracker
 from edge_runtime.store.database import Database
@@ -50,15 +50,17 @@ class CameraView:
                 flaw(lit.picture, face) is Reason.EXPOSURE for face in faces
             )
             self.empty_scene.watch(lit.picture, lit.time_sec, occupied=bool(faces))
-            self._watch_for_colour(lit)
+            self._watch_for_colour(lit, faces)
         return dict(zip(self.tracker.assign(faces, frame.time_sec), faces, strict=True))
 
-    def _watch_for_colour(self, frame: Frame) -> None:
+    def _watch_for_colour(self, frame: Frame, faces: list[Face]) -> None:
         """A camera that gives colour has no IR-pass filter, so its screen test no longer holds."""
         if abs(frame.time_sec - self._colour_checked_sec) < _COLOUR_CHECK_SEC:
             return
         self._colour_checked_sec = frame.time_sec
-        self._colour_checks = self._colour_checks + 1 if shows_colour(frame.picture) else 0
+        picture = frame.picture
+        colour = shows_colour(picture) or any(in_colour(picture, face) for face in faces)
+        self._colour_checks = self._colour_checks + 1 if colour else 0
         if self._colour_checks < _COLOUR_CHECKS_TO_LAPSE or not self.screen_blind:
             return
         log.warning("%s gives colour, so it no longer counts as screen-blind.", self.source)

@@ -9,7 +9,7 @@ import math
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from edge_runtime.access.camera_view import CameraView
 from edge_runtime.access.decision import Alarm, Decision, Evidence, Sighting
@@ -19,6 +19,7 @@ from edge_runtime.access.keypad import Entry, PinAnswer, PinChecker
 from edge_runtime.access.prompts import Prompt
 from edge_runtime.access.recorder import Recorder
 from edge_runtime.access.rules import Rules
+from edge_runtime.access.tracked_face import TrackedFace
 from edge_runtime.access.visit import Visit
 from edge_runtime.base.reasons import Reason
 from edge_runtime.capture.frame import Frame
@@ -27,14 +28,6 @@ from edge_runtime.faces.liveness.light import LightCommands
 from edge_runtime.gallery.match import Match
 from edge_runtime.gallery.recogniser import Recogniser
 from edge_runtime.store.events import EventLog
-
-
-@dataclass
-class _Track:
-    camera: int
-    view: View  # the latest
-    intent: Intent
-    visit: Visit | None = None  # from the time that the face stands at the door
 
 
 class Decider:
@@ -56,7 +49,7 @@ class Decider:
         recogniser.matcher.index.refresh()  # now, and not while the first person waits
         self._recorder = Recorder(events, rules, shadow)
         self._light_commands = LightCommands()
-        self._tracks: dict[tuple[int, int], _Track] = {}  # by camera and track id
+        self._tracks: dict[tuple[int, int], TrackedFace] = {}  # by camera and track id
         self._last_frames: dict[int, Frame] = {}
         self._card: Entry | None = None
         self._pin: Entry | None = None
@@ -111,7 +104,7 @@ class Decider:
     @property
     def prompt(self) -> Prompt | None:
         track = self._foremost()
-        return self._prompt_for(track) if track else None
+        return track.prompt if track else None
 
     @property
     def checking_pin(self) -> bool:
@@ -129,10 +122,7 @@ class Decider:
         frame = self.lit_frame
         shown = [track for track in self._tracks.values() if track.view.frame is frame]
         shown.sort(key=lambda track: -track.view.face.width_px)
-        return [
-            Sighting(each.view.face, each.visit and each.visit.verdict, self._prompt_for(each))
-            for each in shown
-        ]
+        return [Sighting(track.view.face, track.verdict, track.prompt) for track in shown]
 
     @property
     def awaits_light(self) -> bool:
@@ -151,17 +141,17 @@ class Decider:
 
     # One face in one frame
 
-    def _track(self, track_id: int, view: View) -> _Track:
+    def _track(self, track_id: int, view: View) -> TrackedFace:
         camera = view.frame.camera
         if (camera, track_id) not in self._tracks:
             settings = self._cameras[camera].source.camera
             intent = Intent(settings, self.rules.config.access.min_face_size)
-            self._tracks[camera, track_id] = _Track(camera, view, intent)
+            self._tracks[camera, track_id] = TrackedFace(camera, view, intent)
         track = self._tracks[camera, track_id]
         track.view = view
         return track
 
-    def _advance(self, track: _Track, alone: bool) -> Decision | None:
+    def _advance(self, track: TrackedFace, alone: bool) -> Decision | None:
         view = track.view
         if track.visit is None:
             if not track.intent.has_arrived(view.frame, view.face):
@@ -243,14 +233,8 @@ class Decider:
         for person in answer.locked:
             self._recorder.alarm(Reason.TOO_MANY_TRIES, person.id, frame)
 
-    def _foremost(self) -> _Track | None:
-        """The face that is furthest along, and of those the largest."""
-        return max(self._tracks.values(), key=_precedence, default=None)
-
-    def _prompt_for(self, track: _Track) -> Prompt | None:
-        if track.visit is None:
-            return track.intent.prompt
-        return None if track.visit.verdict else track.visit.attempt.prompt
+    def _foremost(self) -> TrackedFace | None:
+        return max(self._tracks.values(), key=TrackedFace.precedence, default=None)
 
     # Housekeeping
 
@@ -288,7 +272,7 @@ class Decider:
         tracks = [self._tracks.pop(key) for key in keys if key in self._tracks]
         return [decision for track in tracks if (decision := self._end_visit(track))]
 
-    def _end_visit(self, track: _Track) -> Decision | None:
+    def _end_visit(self, track: TrackedFace) -> Decision | None:
         visit = track.visit
         track.visit = None
         if visit is None or visit.verdict:
@@ -299,14 +283,3 @@ class Decider:
 
 def _denied(visit: Visit) -> bool:
     return visit.verdict is not None and visit.verdict.reason is not Reason.MATCHED
-
-
-def _precedence(track: _Track) -> tuple[bool, bool, bool, bool, float]:
-    attempt = track.visit.attempt if track.visit and not track.visit.verdict else None
-    return (
-        bool(attempt and attempt.challenge and not attempt.obstacle),
-        bool(attempt and attempt.candidates),
-        attempt is not None,
-        track.visit is None and track.intent.prompt is not None,
-        track.view.face.width_px,
-    )

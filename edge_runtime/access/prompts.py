@@ -18,8 +18,8 @@ class Prompt(str, Enum):
         return str(self.value)
 
     # The moves of a challenge. Each stands until the next, and the head stays where it was sent.
-    TURN_LEFT = "turn_left", "Turn your head to your left"
-    TURN_RIGHT = "turn_right", "Turn your head to your right"
+    TURN_LEFT = "turn_left", "Turn your head to your left, and hold it there"
+    TURN_RIGHT = "turn_right", "Turn your head to your right, and hold it there"
     LOOK_AHEAD = "look_ahead", "Look straight at the camera"
 
     TURN_HEAD = "turn_head", "Slowly turn your head well to each side"

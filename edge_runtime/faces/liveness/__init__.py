@@ -1,6 +1,6 @@
 """Positive evidence that a tracked face is not a print. See docs/security.md."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -18,7 +18,7 @@ POINTS_NEEDED: dict[Cue, int] = {"turn": 3, "blink": 1}
 class Liveness:
     """Watches one track."""
 
-    def __init__(self, cues: Collection[Cue] = ("turn",)) -> None:
+    def __init__(self, cues: Sequence[Cue] = ("turn",)) -> None:
         self._cues = {name: CUES[name]() for name in cues}
 
     def watch(self, picture: Picture, landmarks_xy: np.ndarray, time_sec: float) -> dict[Cue, int]:
