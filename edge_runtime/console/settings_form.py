@@ -99,7 +99,8 @@ def _inputs(section: Section, key: str, value: Any, store: SiteStore) -> list[In
         return [replace(plain, kind="select", choices=labels, hint=hint)]
     if choices := _choices(next(iter(get_args(field.annotation)), None)):
         first, *others = [_input_of_choice(key, choice, value) for choice in choices]
-        return [replace(first, heading=plain.label, about=hint.partition(": {")[0]), *others]
+        about = hint.partition(": {")[0].rstrip(".") + "."  # without its example in TOML
+        return [replace(first, heading=plain.label, about=about), *others]
     if isinstance(value, bool):
         return [replace(plain, kind="checkbox")]
     if HIDDEN in plain.value:

@@ -58,7 +58,10 @@ def shared_preview(
     if shown.membership != "own" and not is_online(shown):
         raise NightgateError("The door is offline.")
     own_camera = camera if shown.membership == "own" else None
-    return doors.Preview.model_validate(caller.console.ask(shown.id, "preview", own_camera))
+    try:
+        return doors.Preview.model_validate(caller.console.ask(shown.id, "preview", own_camera))
+    except ValidationError:
+        raise NightgateError("The door's answer makes no sense.") from None
 
 
 @viewer.get("/doors")

@@ -100,8 +100,14 @@ def _shown_in(step: str, caller: Caller, camera: int) -> dict[str, Any]:
     if step == "start":
         events = recent_events(caller, door=caller.site.id)
         grants = recent_events(caller, door=caller.site.id, decision="grant")
-        real = [x for x in grants if not (getattr(x, "shadow", 0) or getattr(x, "replay", 0))]
-        return {"events": events, "grant": real[0] if real else None}
+        real = [
+            grant
+            for grant in grants
+            if not getattr(grant, "shadow", False) and not getattr(grant, "replay", False)
+        ]
+        config = settings.config_of(caller)
+        has_lock = config.door.has_lock or bool(config.osdp.device)
+        return {"events": events, "grant": real[0] if real else None, "has_lock": has_lock}
     return {}
 
 
