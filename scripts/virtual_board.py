@@ -25,6 +25,7 @@ _FROM_ETC = "alternatives dbus-1 ld.so.cache nsswitch.conf os-release pam.d secu
 _MASKED = (
     "getty.target",
     "ldconfig.service",
+    "polkit.service",
     "systemd-journal-catalog-update.service",
     "systemd-firstboot.service",
     "systemd-udevd.service",

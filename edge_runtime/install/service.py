@@ -3,14 +3,14 @@
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from edge_runtime.base.control import NotRunning, ask
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.files import write_atomically
-from edge_runtime.base.layout import CONFIG
+from edge_runtime.base.layout import CONFIG, DATABASE, pinned_owner
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.install.activate import changing, prepare, receive, stage, switch
@@ -27,6 +27,7 @@ from edge_runtime.install.units import (
 )
 from edge_runtime.settings.file import read_config
 from edge_runtime.site import Site
+from edge_runtime.store.database import MIGRATIONS, Database
 
 _HEALTHY_WITHIN_SEC = 20
 
@@ -84,15 +85,23 @@ def _is_running(site: Path) -> bool:
 
 def deploy_here(site: Path, stream: BinaryIO, owner: str, settings: Path | None) -> Path:
     config = read_config(settings) if settings else None
-    if config and (site / CONFIG).exists():
-        with SiteStore.for_revocation(site) as store:  # the new settings may mend broken ones
-            store.doors.hours.check_file(config.policy)
     with tempfile.TemporaryDirectory(dir=site.parent) as folder:
         receive(stream, arrived := Path(folder))
         if not (site / CONFIG).exists():
             if Bundle.load(arrived).signer != owner:
                 raise NightgateError("The bundle is not signed by the owner.")
             Site.create(site, bundle=arrived).close()
+        elif _is_of_an_earlier_release(site):
+            if Bundle.load(arrived).signer != (pinned_owner(site) or owner):
+                raise NightgateError("The bundle is not signed by the owner.")
+            # Opening the site migrates it, and the earlier release then refuses it. So the unit
+            # moves to this release first, and no later failure moves it back.
+            with suppress(NightgateError):  # the new settings may be what it needs to start
+                _restart(site, {unit_path(DOOR): door_unit(site).encode()}, DOOR)
+            _upgrade_console(site)
+        if config:
+            with SiteStore.for_revocation(site) as store:  # the new settings may mend broken ones
+                store.doors.hours.check_file(config.policy)
         with changing(site):
             bundle = stage(site, arrived, owner)
             prepare(site, bundle)
@@ -104,6 +113,11 @@ def deploy_here(site: Path, stream: BinaryIO, owner: str, settings: Path | None)
             switch(site, bundle, owner)
     _upgrade_console(site)
     return bundle
+
+
+def _is_of_an_earlier_release(site: Path) -> bool:
+    with closing(Database(site / DATABASE, migrate=False)) as database:
+        return database.execute("PRAGMA user_version")[0][0] < len(MIGRATIONS)
 
 
 def _upgrade_console(site: Path) -> None:
@@ -126,8 +140,10 @@ def _restart_with(site: Path, files: dict[Path, bytes]) -> None:
     except NightgateError as error:
         if len(old) < len(files):
             raise
-        with suppress(NightgateError):
+        try:
             _restart(site, old, DOOR)
+        except NightgateError:
+            raise NightgateError(f"{error} It does not run on the earlier files either.") from error
         raise NightgateError(f"{error} The earlier release and settings are back.") from error
 
 

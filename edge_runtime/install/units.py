@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from edge_runtime.base.errors import NightgateError
@@ -65,6 +66,10 @@ def systemctl(*words: str) -> str:
 
 def start_at_boot() -> None:
     """Without lingering, a user's units start at login and stop at logout."""
+    # Where there is no polkit, only root may turn it on, so it is not asked for twice.
+    with suppress(NightgateError):
+        if _run("loginctl", "show-user", "--property=Linger", str(os.getuid())) == "Linger=yes":
+            return
     try:
         _run("loginctl", "enable-linger", str(os.getuid()))
     except NightgateError as error:

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from benchmarks.data import mark_screen_blind
 from edge_runtime import NightgateError
 from scripts.processes import DoorProcess, eventually
 from scripts.rtsp import rtsp_server
@@ -15,6 +16,7 @@ def test_the_second_camera_grants_and_the_loss_of_either_shows(enrolled, night_v
     with rtsp_server() as (idle, first), rtsp_server(feed) as (_, second):
         urls = [f"rtsp://127.0.0.1:{port}/door" for port in (first, second)]
         configure(enrolled, f"[camera]\nsource = {urls}")
+        mark_screen_blind(enrolled)
         with DoorProcess(enrolled.folder) as door:
             while (made := door.decisions.get(timeout=60))["decision"] != "grant":
                 pass

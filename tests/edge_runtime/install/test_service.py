@@ -1,5 +1,7 @@
 """What is written, and what is undone, with systemd stood in for. tests/board has the real one."""
 
+from unittest.mock import Mock
+
 import pytest
 from typer.testing import CliRunner
 
@@ -69,6 +71,23 @@ def test_a_deployment_moves_the_console_to_its_release(systemd, site, monkeypatc
     monkeypatch.setattr("sys.executable", "/releases/new/python")
     service._upgrade_console(site.folder)
     assert unit_path(CONSOLE).read_text() == units.console_unit(site.folder, ["--port", "9000"])
+
+
+def test_a_failed_upgrade_never_leaves_the_unit_on_a_release_that_refuses_the_site(
+    systemd, site, monkeypatch
+):
+    service.install_services(site.folder, [DOOR])
+    monkeypatch.setattr("sys.executable", "/releases/new/python")
+    monkeypatch.setattr(service, "MIGRATIONS", [*service.MIGRATIONS, "one more"])
+    monkeypatch.setattr(service, "receive", lambda *_: None)
+    monkeypatch.setattr(service, "Bundle", Mock(load=lambda _: Mock(signer="owner")))
+    monkeypatch.setattr(service, "stage", Mock(side_effect=NightgateError("The disk is full.")))
+    with pytest.raises(NightgateError, match="not signed"):
+        service.deploy_here(site.folder, None, "stranger", None)
+    assert "/releases/new" not in unit_path(DOOR).read_text()
+    with pytest.raises(NightgateError, match="disk is full"):
+        service.deploy_here(site.folder, None, "owner", None)
+    assert "/releases/new" in unit_path(DOOR).read_text()
 
 
 def test_a_machine_without_systemd_is_told_so(site, monkeypatch):
