@@ -2,6 +2,7 @@
 
 import importlib
 import itertools
+import os
 from functools import cache
 from typing import Any
 
@@ -25,6 +26,9 @@ def gi_module(name: str = "Gst", version: str = "1.0") -> Any:
             f"GStreamer cannot start ({error}). Run: sudo apt install {APT_PACKAGES}"
         ) from error
     if name == "Gst":
+        # Otherwise v4l2src (1.22) orphans its buffers when it stops, and leaks the device's
+        # descriptor. An unplugged camera would then come back under another number.
+        os.environ.setdefault("GST_V4L2_FORCE_DRAIN", "1")
         module.init([])
     return module
 

@@ -84,8 +84,7 @@ class Pipeline:
 
     def close(self) -> None:
         self._pipeline.set_state(self._gst.State.NULL)
-        # The sink keeps its last sample, and that keeps a V4L2 device open. An unplugged camera
-        # would then come back under another number.
+        # The sink keeps its last sample, and that keeps a V4L2 device open.
         self._pipeline = self._sink = None
 
     def _time_of(self, sample: Any) -> float:

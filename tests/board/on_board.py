@@ -84,6 +84,7 @@ def watch(site, pixel_format):
         finally:
             (DRIVER / "bind").write_text("vivid.0")
         run_until(lambda frame: frame and not is_offline(site))
+    assert not holds_camera()
     levels = np.unique(picture.grey[len(picture.grey) // 2]).tolist()
     return {"levels": levels, "shape": picture.shape, "colour": picture.chroma is not None}
 
@@ -150,7 +151,8 @@ def main(bundle):
                 results[name] = {"result": trial(site)}
             except Exception:
                 results[name] = {"error": traceback.format_exc()}
-    CAMERA.chmod(0o666)  # as udev would, for the unprivileged door of the other tests
+    for device in CAMERA.parent.glob("video*"):
+        device.chmod(0o666)  # as udev would, for the unprivileged door of the other tests
     print(json.dumps(results))
 
 

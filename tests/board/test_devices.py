@@ -10,6 +10,7 @@ import pytest
 def result(board, light_bundle, shared):
     light_bundle.save(shared / "light")
     output = board.python(Path(__file__).with_name("on_board.py"), shared / "light", user="root")
+    (shared.parent / "on_board.log").write_text(output)
     results = json.loads(output.splitlines()[-1])
 
     def result_of(name):
