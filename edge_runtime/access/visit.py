@@ -2,6 +2,9 @@
 
 from collections import deque
 
+import cv2
+import numpy as np
+
 from edge_runtime.access.attempt import FLAWS_OF_TURNING, Attempt, Observation
 from edge_runtime.access.camera_view import CameraView
 from edge_runtime.access.challenge import Challenge
@@ -12,12 +15,14 @@ from edge_runtime.access.rules import Rules
 from edge_runtime.base.reasons import Reason
 from edge_runtime.capture.frame import Frame
 from edge_runtime.faces.liveness.light import LightCommands
-from edge_runtime.faces.quality import flaw
+from edge_runtime.faces.quality import feature_tones, flaw
 from edge_runtime.gallery.match import Match
 from edge_runtime.gallery.recogniser import Recogniser
 
 _RECHECK_SEC = 0.5
 _RECHECK_AFTER_VERDICT_SEC = 1.5
+# From frame to frame, one simulated face's pixels correlate above 0.93, and two faces' under 0.82.
+_SAME_LOOK = 0.88
 _RECENT_SEC = 0.25
 _CONFIRMED_FOR_SEC = 1.2
 
@@ -43,6 +48,8 @@ class Visit:
         self.verdict: Match | None = None
         self.alone = True  # whether no other face has been in view
         self._rules = rules
+        self._tones: np.ndarray | None = None  # of the last frame after the verdict
+        self._looks_different = False
         self._recent_turns: deque[tuple[float, float]] = deque()
 
     def observe(self, view: View, absence: Reason | None) -> Observation:
@@ -88,9 +95,16 @@ class Visit:
     def watch_for_another_face(self, view: View) -> None:
         """After the verdict. The next person in a queue may step into the same place."""
         self.view = view
-        due = view.frame.time_sec - self.identity.checked_sec >= _RECHECK_AFTER_VERDICT_SEC
+        tones = feature_tones(view.frame.picture, view.face)
+        if self._tones is not None:
+            likeness = cv2.matchTemplate(tones, self._tones, cv2.TM_CCOEFF_NORMED).item()
+            self._looks_different |= likeness < _SAME_LOOK
+        self._tones = tones
+        wait_sec = _RECHECK_SEC if self._looks_different else _RECHECK_AFTER_VERDICT_SEC
+        due = view.frame.time_sec - self.identity.checked_sec >= wait_sec
         if due and not flaw(view.frame.picture, view.face):
             self.identity.check(view)
+            self._looks_different = False
 
     def _own_turn(self, view: View) -> float:
         """Towards the person's own left."""
