@@ -30,7 +30,7 @@ soak: dev
 # The CPU figures of docs/performance.md. RUN names a run whose student is timed too.
 bench: dev
 	$(BIN)/python -m benchmarks.speed $(RUN)
-	for each in visits door gallery evaluation console fleet; do $(BIN)/python -m benchmarks.$$each || exit; done
+	for each in visits door devices gallery roster storage evaluation console fleet; do $(BIN)/python -m benchmarks.$$each || exit; done
 
 # The ten-fold protocol of CASIA NIR-VIS 2.0, on a GPU: make casia DATA=/path/to/NIR-VIS-2.0
 casia: dev
