@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
+from statistics import NormalDist
 from unittest import mock
 
 import numpy as np
@@ -75,7 +76,7 @@ def play_month(site: Site, months: list[list[Look | None]]) -> None:
 
 
 def best_scores(site: Site, probes: list[Look], learnt: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Over its threshold: each probe's score for its own person, and its best for anyone else."""
+    """Over the threshold: each probe's score for its own person, and those for everyone else."""
     site.index.refresh()
     matcher = site.matcher
     levels = matcher.thresholds(colour=False, tries=TRIES)
@@ -88,17 +89,21 @@ def best_scores(site: Site, probes: list[Look], learnt: bool) -> tuple[np.ndarra
         [row] = site.index.rows(site.people.find(look.person))
         passed = not learnt or matcher.anchored(embedding, False, row)
         own.append(excess[row] if passed else -1)
-        others.append(np.delete(excess, row).max())
+        others.append(np.delete(excess, row))
     return np.array(own), np.array(others)
 
 
 def show_errors(label: str, site: Site, probes: list[Look], learnt: bool) -> None:
     own, others = best_scores(site, probes, learnt)
-    level = np.quantile(others, 1 - _FPIR)
+    best = others.max(axis=1)
+    counted = np.quantile(best, 1 - _FPIR)
+    rate = site.config.access.fpir / (len(site.index) * TRIES)
+    extrapolated = others.mean() - NormalDist().inv_cdf(rate) * others.std()
     print(
-        f"{label}: {(own <= level).mean():.1%} refused at FPIR {_FPIR:.0%}; at the door's own "
-        f"thresholds {(own < 0).mean():.1%} refused, and {(others >= 0).sum()} of {len(others)} "
-        "taken for someone else",
+        f"{label}: refused {(own <= counted).mean():.1%} at a counted FPIR of {_FPIR:.0%}, "
+        f"{(own < extrapolated).mean():.1%} at the door's FPIR by a fitted tail, and "
+        f"{(own < 0).mean():.1%} at the thresholds in force, where {(best >= 0).sum()} of "
+        f"{len(best)} were taken for someone else",
         flush=True,
     )
 
@@ -109,7 +114,7 @@ def show_coverage(site: Site, probes: list[Look]) -> None:
     fit = fit_strangers(site.database, thresholds.encoders, "night")
     assert fit, "too few people entered"
     at_door = thresholds.level("night", len(site.index) * TRIES)
-    best = best_scores(site, probes, learnt=False)[1] + at_door
+    best = best_scores(site, probes, learnt=False)[1].max(axis=1) + at_door
     for level in (0.35, 0.40, 0.45, at_door):
         group = rates.TemplateGroup(fit, len(site.index) - 1, level)
         rate = rates.false_positive_rate([group], TRIES)
@@ -219,7 +224,7 @@ if __name__ == "__main__":
     parts = sys.argv[1:] or ["month", "attacks"]
     if "month" in parts:
         with tempfile.TemporaryDirectory() as folder:
-            month(Path(folder, "adapted"), {"kimg": "4"})
+            month(Path(folder, "adapted"), {"kimg": "4", "mixed_precision": "true"})
     if "attacks" in parts:
         attacks()
         real_night_templates()

@@ -14,6 +14,7 @@ from edge_runtime.gallery.threshold import Spectra, Thresholds, threshold
 from edge_runtime.store.events import Event
 
 _RECENT_EVENTS = 5000
+_FEWEST_FOR_A_SHARE = 3
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Measured:
                 f"enrolled (95% interval: {one_in(self.fpir.low)} to {one_in(self.fpir.high)}), "
                 f"going by the entries of {self.people} people."
             ]
-        if self.refused is not None:
+        if self.refused is not None and self.refused_people >= _FEWEST_FOR_A_SHARE:
             lines.append(
                 f"{when}, at least {self.refused:.1%} of enrolled people's attempts were refused, "
                 f"over {self.refused_people} people."

@@ -12,6 +12,7 @@ from edge_runtime.gallery.threshold import Thresholds, tail_score
 
 MARGIN = 0.08  # over the best template of anyone else
 _VERIFY_FMR = 0.001
+_ANCHOR_FMR = 0.01  # a stricter one would refuse the poor nights that the views are there for
 
 
 @dataclass(frozen=True)
@@ -124,4 +125,4 @@ class Matcher:
             return True
         night = self.impostors.night
         [photo_score] = self.index.scores(embedding, rows=[row])
-        return night is not None and bool(photo_score >= tail_score(night, _VERIFY_FMR))
+        return night is not None and bool(photo_score >= tail_score(night, _ANCHOR_FMR))

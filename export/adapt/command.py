@@ -17,12 +17,12 @@ from edge_runtime.bundle.signing import sign
 from edge_runtime.bundle.store import Bundle, bundle_at
 from edge_runtime.gallery.learning.trained_on import identity
 from export.adapt.collect import collect, scratch_in_memory
+from export.adapt.judge import against_bundle
 from export.adapt.outcome import Outcome
 from export.adapt.split import MODELS, Split, open_split
 from export.api import export
 from export.deploy import Host
 from export.owner import owner_key
-from export.translator import against_bundle
 from train.api import train
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ def adapt(
                 licence="with consent, for this site",
                 previews=False,  # they would leave faces on the disk
             )
-            verdicts[preset] = against_bundle(run, in_use, test, _STAGES[preset])
+            verdicts[preset] = against_bundle(run, _STAGES[preset], in_use, test)
 
         winners = [preset for preset, verdict in verdicts.items() if verdict.won]
         winner = min(winners, key=lambda preset: verdicts[preset].fnir_after, default=None)

@@ -4,8 +4,10 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from calibration.metrics import Scores
 from calibration.simulator import head_frame
 from edge_runtime import NightgateError
 from edge_runtime.base.picture import Picture
@@ -17,6 +19,7 @@ from edge_runtime.gallery.person import Template
 from edge_runtime.install.activate import activate
 from export.adapt import split
 from export.adapt.command import adapt
+from export.adapt.judge import verdict_at_the_door
 from export.translator import Verdict
 from scripts.scratch import load_portrait
 from tests.support.bundles import owner
@@ -81,3 +84,17 @@ def test_from_no_gain_to_a_signed_bundle_and_a_withdrawal(recorded, tmp_path, mo
     with pytest.raises(NightgateError, match="1 more are needed"):
         adapt(recorded.folder, out, ["encoder"], SETTINGS)
     assert not (out / "models").exists()
+
+
+@pytest.mark.parametrize(
+    ("own_gain", "strangers_gain", "won"), [(0.08, 0, True), (0.08, 0.08, False), (0, 0, False)]
+)
+def test_a_model_wins_by_its_lead_over_strangers_at_the_doors_rate(own_gain, strangers_gain, won):
+    rng = np.random.default_rng(0)
+    mates = np.repeat(np.arange(10), 20)
+    own = mates[:, None] == np.arange(30)
+    before = np.where(own, rng.uniform(0.46, 0.6, own.shape), rng.normal(0.12, 0.09, own.shape))
+    after = before + np.where(own, own_gain, strangers_gain)
+    verdict = verdict_at_the_door(Scores(before, mates), Scores(after, mates))
+    assert verdict.fnir_before > 0.1
+    assert verdict.won == won

@@ -77,7 +77,8 @@ def test_settings_exist_and_examples_of_them_are_valid(page):
 def test_files_make_targets_and_modules_exist(page):
     makefile = (ROOT / "Makefile").read_text()
     text = page.read_text()
-    for target in re.findall(r"(?:`|^)make ([a-z][a-z-]+)", text, re.MULTILINE):
+    code = "\n".join(manual.blocks(page, "sh") + manual.code_spans(page))
+    for target in re.findall(r"^make ([a-z][a-z-]+)", code, re.MULTILINE):
         assert re.search(rf"^{target}:", makefile, re.MULTILINE), target
     for module in re.findall(r"python -m ((?:benchmarks|scripts)\.\w+)", text):
         assert (ROOT / module.replace(".", "/")).with_suffix(".py").exists(), module
@@ -93,7 +94,7 @@ def test_the_manual_explains_every_reason_and_names_every_command():
     assert [name for name in manual.CLI.commands if f"`{name}`" not in reference] == []
 
 
-@pytest.mark.parametrize("name", manual.every_command())
+@pytest.mark.parametrize("name", list(manual.every_command()))
 def test_help_has_an_example_and_cuts_no_line(name):
     shown = CliRunner().invoke(app, [*name.split(), "--help"], prog_name="nightgate").output
     assert f"nightgate {name} {EXAMPLES[name]}".rstrip() in shown
