@@ -27,6 +27,10 @@ _SLOWEST_ANSWER_SEC = 4
 _MISTAKE_FACTOR = 0.03
 _MAX_MISTAKES = 2
 _MAX_MOVES = 20
+# These only lower a factor. They cut off the lucky guesses that most chance passes are made of.
+_MAX_TIMING_FACTOR = 7
+_LIKELY_DELAYS_SEC = (0.25, 1.3)
+_UNLIKELY_DELAY_FACTOR = 0.7
 
 # The delay from a prompt to its move. It is mostly like this person's earlier delays, which also
 # hold the lag of the camera and the screen. Erratic delays only make the challenge longer.
@@ -106,8 +110,10 @@ class Challenge:
             factor = 1.0  # on the way back from a mistake
         elif move.to is self._target and delay_sec >= _QUICKEST_ANSWER_SEC:
             # One of two targets was drawn, so the direction doubles the odds.
-            factor = (1 - _MISTAKE_FACTOR) * 2 * self._timing_factor(move.began_sec)
-            factor += _MISTAKE_FACTOR
+            timing = min(self._timing_factor(move.began_sec), _MAX_TIMING_FACTOR)
+            factor = _MISTAKE_FACTOR + (1 - _MISTAKE_FACTOR) * 2 * timing
+            if not _LIKELY_DELAYS_SEC[0] <= delay_sec <= _LIKELY_DELAYS_SEC[1]:
+                factor *= _UNLIKELY_DELAY_FACTOR
             self._delays_sec.append(delay_sec)
         else:
             factor = _MISTAKE_FACTOR
@@ -123,7 +129,8 @@ class Challenge:
         if not self._moves:
             return 1  # the first prompt comes with no hold
         usual_sec = statistics.median([_USUAL_DELAY_SEC, *self._delays_sec, *self._delays_sec])
-        usual = NormalDist(usual_sec, _DELAY_SPREAD_SEC * math.sqrt(1 + 1 / self._moves**2))
+        spread_sec = max(_DELAY_SPREAD_SEC, statistics.pstdev(self._delays_sec[1:] or [0]))
+        usual = NormalDist(usual_sec, spread_sec * math.sqrt(1 + 1 / self._moves**2))
 
         def likelihood(prompt_sec: float) -> float:
             delay_sec = began_sec - prompt_sec

@@ -1,14 +1,14 @@
 """How many challenges one person's face gets, and how hard each is.
 
 A recording passes a challenge with a probability of at most one over its odds. Over twelve hours
-these add up to 1/125 + 1/1,000 + 1/2,000 + 24/50,000, which is under 1%.
+these add up to 1/500 + 1/500 + 1/1,000 + 24/10,000, which is under 1%.
 """
 
 from edge_runtime.store.database import Database
 
-ODDS = (125, 1000, 2000)
+ODDS = (500, 500, 1000)
 # After those, one challenge each half hour, so that nobody is shut out for good by someone else.
-LATE_ODDS = 50_000
+LATE_ODDS = 10_000
 PAUSE_SEC = 30 * 60
 FORGET_SEC = 12 * 3600
 

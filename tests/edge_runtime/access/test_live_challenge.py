@@ -66,6 +66,7 @@ def test_prompts_that_are_followed_open_the_door_and_their_replay_does_not(
             return visitor.turned(time_sec, visitor.follower.yaw_deg(time_sec, prompts[-1]))
 
         # With its first tries spent, a replay's chance is too small to fail this test.
+        limit.forget(person_id)
         for _ in range(3):
             limit.begin(person_id, time.time() - 3600)
         made, _ = visit(camera, door, replay)

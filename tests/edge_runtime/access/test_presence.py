@@ -182,11 +182,12 @@ def test_a_replay_neither_spends_nor_restores_the_live_doors_tries(
     enrolled, collins_id, night_video
 ):
     limit = ChallengeLimit(enrolled.database)
-    assert limit.begin(collins_id, time.time()) == ODDS[0]
+    for _ in ODDS[1:]:
+        limit.begin(collins_id, time.time())
     assert [made.granted for made in enrolled.decisions(night_video)] == [True]
     set_screen_blind(enrolled.database, FileSource(night_video.parents[-1]), False)
     assert [made.granted for made in enrolled.decisions(night_video)] == [False]
-    assert limit.begin(collins_id, time.time()) == ODDS[1]
+    assert limit.begin(collins_id, time.time()) == ODDS[-1]
 
 
 def test_whoever_may_not_enter_is_not_challenged(ordinary, still):
