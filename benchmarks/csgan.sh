@@ -1,5 +1,5 @@
 #!/bin/sh
-# The CS-GAN table of docs/accuracy.md. Usage: benchmarks/csgan.sh SITE OUT
+# The CS-GAN tables of docs/translators.md. Usage: benchmarks/csgan.sh SITE OUT
 set -eu
 site=$1 out=$2
 
@@ -16,7 +16,11 @@ row() {
     nightgate evaluate "$out/$name" --strangers "$out/strangers" --out "$out/$name-report"
 }
 
-row csgan --size 64
+row csgan --size 128 --set student_kimg=0
+python -m benchmarks.translations "$out/csgan" "$out/translators.jpg"
+
+row plain --size 64 --set match_scenes=false --set colour_weight=0 --set cycle_weight=10 \
+    --set latent_weight=5 --set identity_weight=10 --set learning_rate=0.0025 --set style_interval=4
 paper="--preset csgan-paper --size 32 --set student_kimg=0 --set checkpoints=1"
 row logistic $paper --set cycle_weight=0 --set style_weight=0 --set latent_weight=0
 row cycle $paper --set style_weight=0 --set latent_weight=0

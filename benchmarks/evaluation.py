@@ -29,7 +29,7 @@ def time_metrics(scale: int) -> None:
     probes = unit(templates[mates] + 0.15 * rng.standard_normal((len(mates), 128), np.float32))
     start = time.perf_counter()
     scores = Scores(Cosines(probes, templates, np.arange(people)), mates)
-    scores.rates(), scores.equal_error_rate(), scores.cmc(), list(scores.resampled())
+    scores.rates(), scores.equal_error_rate(), scores.cmc(), scores.intervals()
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     spent = time.perf_counter() - start
     print(f"Metrics of {len(mates)} probes and {people} people: {spent:.1f} s, {peak_mb:.0f} MB")

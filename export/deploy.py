@@ -127,7 +127,8 @@ class Deployment:
             host.run(f"cd; umask 077; cat > {_HOME}/next.toml", settings.read_bytes())
             options += f" --config {_HOME}/next.toml"
         # Lingering starts the user's services at boot. A hang-up must not stop a change halfway.
-        script = f"""cd; trap '' HUP PIPE; loginctl enable-linger
+        script = f"""cd; trap '' HUP PIPE
+            [ -e "/var/lib/systemd/linger/$(id -un)" ] || loginctl enable-linger
             {release}/bin/python -m nightgate activate - {options}
             ln -sfn releases/{self.release} {_HOME}/current; rm -f {_HOME}/next.toml
             cd {_HOME}/releases

@@ -1,12 +1,21 @@
-"""A tiny folder of "people" made by warping the two sample portraits. It measures nothing."""
+"""A tiny folder of "people" made by warping the two sample portraits. It measures nothing.
 
+`python -m scripts.toy_people FOLDER` writes them to FOLDER/people, with a night frame beside them.
+"""
+
+import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from calibration.simulator import head_frame
 from edge_runtime.base.samples import COLLINS, HOPPER
+from edge_runtime.faces.default_bundle import default_bundle
+from edge_runtime.faces.models import Models
+from scripts.fetch_test_models import TEST_MODELS
+from scripts.scratch import load_portrait
 
 
 def write_toy_people(folder: Path, people: int = 9, photos: int = 2) -> Path:
@@ -26,3 +35,11 @@ def write_toy_people(folder: Path, people: int = 9, photos: int = 2) -> Path:
                 person / f"{photo}.jpg"
             )
     return folder
+
+
+if __name__ == "__main__":
+    out = Path(sys.argv[1])
+    write_toy_people(out / "people")
+    portrait = load_portrait(COLLINS, Models(default_bundle(TEST_MODELS)).detector)
+    Image.fromarray(head_frame(portrait, seed=4)).save(out / "night.png")
+    print(f"Wrote {out / 'people'} and {out / 'night.png'}.")

@@ -1,60 +1,35 @@
-"""Trains a tiny CS-GAN, evaluates it, exports it and runs the door with it, by the commands."""
+"""Runs the shell blocks of docs/train.md, in a scratch folder, as a reader would type them."""
 
-import json
 import os
-import shlex
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from calibration.simulator import FPS, head_clip
-from edge_runtime import Site
-from edge_runtime.base.samples import COLLINS
-from edge_runtime.capture.writer import write_video
 from scripts.fetch_test_models import TEST_MODELS
-from scripts.scratch import load_portrait
-from scripts.toy_people import write_toy_people
 
-
-def nightgate(*words: object) -> str:
-    arguments = [str(word) for word in words]
-    print(f"\n$ nightgate {shlex.join(arguments)}", flush=True)
-    command = [sys.executable, "-m", "nightgate", *arguments]
-    out = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    print(out, end="", flush=True)
-    return out
+ROOT = Path(__file__).parents[1]
 
 
 def main(out: Path) -> int:
     shutil.rmtree(out, ignore_errors=True)
+    (out / ".cache").mkdir(parents=True)
+    (out / ".cache/test-models").symlink_to(TEST_MODELS.resolve())
+    for package in ("edge_runtime", "scripts"):
+        (out / package).symlink_to(ROOT / package)
     # Its keys and its cache of faces stay in its own folder.
     os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
     os.environ["XDG_CONFIG_HOME"] = os.environ["XDG_CACHE_HOME"] = str(out.resolve() / "home")
-    site, run, bundle, clip = (out / name for name in ("site", "run", "bundle", "night.webm"))
-    people = write_toy_people(out / "people")
-    print("The people are warps of two portraits, so the figures below measure nothing.")
+    os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
-    nightgate("init", site, "--models", TEST_MODELS)
-    nightgate("enroll", "Eileen Collins", COLLINS, "--site", site)
-    tiny = (
-        "--size",
-        32,
-        "--set",
-        "kimg=0.4",
-        "--set",
-        "student_kimg=0.6",
-        "--set",
-        "checkpoints=2",
-    )
-    nightgate("train", people, "--site", site, "--out", run, *tiny)
-    nightgate("evaluate", run, "--out", out / "report")
-    nightgate("export", run, "--translator", "student", "--out", bundle)
-    nightgate("activate", bundle, "--site", site)
-    with Site(site) as opened:
-        write_video(clip, head_clip(load_portrait(COLLINS, opened.models.detector), 4), FPS)
-    lines = nightgate("run", "--source", clip, "--site", site, "--json").splitlines()
-    return int([json.loads(line)["decision"] for line in lines] != ["grant"])
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/train.md").read_text(), re.DOTALL)
+    last_output = ""
+    for command in "".join(blocks[1:]).splitlines():  # the first block installs
+        print(f"\n$ {command}", flush=True)
+        last_output = subprocess.check_output(command, shell=True, cwd=out, text=True)
+        print(last_output, end="", flush=True)
+    return 0 if "Eileen Collins" in last_output else 1
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from train.processes import ProcessGroup
 log = logging.getLogger(__name__)
 
 _LOSSES_SHOWN = 4
-_LOSS_MEMORY = 0.95
+_LOSS_MEMORY = 0.99
 _STEPS_BEFORE_ESTIMATE = 3
 
 
@@ -31,6 +31,7 @@ class Journal:
         self._steps = steps
         self._estimate_at = min(first_step + _STEPS_BEFORE_ESTIMATE, steps)
         self._losses: dict[str, float] = {}
+        self._loss_steps = 0.0
         self._validation = ""
         self._open = ExitStack()
         if group.is_leader:
@@ -43,12 +44,14 @@ class Journal:
     def step(self, step: int, losses: dict[str, float]) -> None:
         if not self._group.is_leader:
             return
+        # Decaying sums, in which a lazy term counts 0 on the steps that skip it.
+        self._loss_steps = _LOSS_MEMORY * self._loss_steps + 1
+        self._losses = {term: _LOSS_MEMORY * total for term, total in self._losses.items()}
         for name, value in losses.items():
             self._board.add_scalar(name, value, step)
             learner, _, term = name.partition("/")
             if learner == "generator":
-                before = self._losses.get(term, value)
-                self._losses[term] = _LOSS_MEMORY * before + (1 - _LOSS_MEMORY) * value
+                self._losses[term] = self._losses.get(term, 0) + value
         self._meter.advance(self._detail())
         if step == self._estimate_at:
             log.info(
@@ -78,7 +81,7 @@ class Journal:
     def _detail(self) -> str:
         """The generator's largest losses, smoothed, and the latest validation."""
         largest = sorted(self._losses, key=lambda term: -self._losses[term])[:_LOSSES_SHOWN]
-        shown = [f"{term} {value:.3g}" for term, value in self._losses.items() if term in largest]
+        shown = [f"{term} {self._losses[term] / self._loss_steps:.3g}" for term in largest]
         return f"losses: {', '.join(shown)}{self._validation}"
 
     def __enter__(self) -> "Journal":

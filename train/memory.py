@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-# A pass peaks at about this many times what it keeps for its backward pass. `csgan-paper` at
-# 256 px measures 1.3; the rest allows for a GPU library's workspace and for fragmentation.
+# A pass peaks at about this many times what it keeps for its backward pass. It is an
+# allowance for the gradients in flight, a GPU library's workspace and fragmentation.
 _PEAK_PER_KEPT = 1.6
 
 

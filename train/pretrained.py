@@ -15,7 +15,7 @@ STYLEGAN3_TERMS = "NVIDIA Source Code License: research or evaluation only, deri
 def start_from(file: Path, generators: CsGanGenerators) -> None:
     if file.suffix in (".pkl", ".pt", ".pth"):
         raise NightgateError(
-            f"{file} is a pickle, which can run code. Convert it: see docs/train.md."
+            f"{file} is a pickle, which can run code. See docs/training-reference.md to convert it."
         )
     tensors = {name: tensor.float() for name, tensor in checkpoints.load(file)[0].items()}
     for domain in (generators.vis, generators.nir):
