@@ -37,7 +37,10 @@ def quantized(
         if name not in paired:
             paired.add(name)
             scale = np.asarray(np.maximum(peak / _INT8_STEPS, _LEAST_SCALE), np.float32)
-            constants = {f"{name}_scale": scale, f"{name}_zero": np.zeros(scale.shape, np.int8)}
+            constants: dict[str, np.ndarray] = {
+                f"{name}_scale": scale,
+                f"{name}_zero": np.zeros(scale.shape, np.int8),
+            }
             for constant, values in constants.items():
                 result.graph.initializer.append(numpy_helper.from_array(values, constant))
             for op, source, target in (

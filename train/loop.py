@@ -117,7 +117,7 @@ class Trainer:
     def _accumulate(self, batch: Batch, step: int, weight: float) -> dict[str, Tensor]:
         """Adds one micro-batch's gradients to the learners, and returns its weighted losses."""
         device_type = self.group.device.type
-        values = {}
+        values: dict[str, Tensor] = {}
         with torch.autocast(device_type, torch.bfloat16, self.settings.mixed_precision):
             for name, terms in self.method.losses(batch, step):
                 if not terms:
