@@ -3,8 +3,8 @@
 All get the same weights, frames, gallery and number of threads.
 """
 
+import argparse
 import os
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -43,18 +43,23 @@ def compare(sites: dict[str, Site], size_wh: tuple[int, int]) -> None:
     }
     contenders: dict[str, Contender] = {x: (first_person(each), grey) for x, each in sites.items()}
     contenders |= {x: (peers.searching(embed, photos), bgr) for x, embed in others.items()}
-    race("{}x{}".format(*size_wh), contenders, [p.name for p in people], 10 if width < 1000 else 3)
+    race("{}x{}".format(*size_wh), contenders, [p.name for p in people], 4 if width < 1000 else 2)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path, nargs="?")
+    parser.add_argument("--small", action="store_true", help="640x480 alone")
+    arguments = parser.parse_args()
     cv2.setNumThreads(threads := len(os.sched_getaffinity(0)))  # OpenVINO takes them all too
     print(f"Medians on {threads} threads, OpenCV {cv2.__version__}")
     bundles = {"INT8": int8_bundle(), "default bundle": None}
-    if sys.argv[1:]:
-        bundles["INT8, student and fusion"] = int8_bundle(Path(sys.argv[1]))
+    if arguments.run:
+        bundles["INT8, student and fusion"] = int8_bundle(arguments.run)
     with ExitStack() as stack:
         sites = {name: stack.enter_context(scratch_site(each)) for name, each in bundles.items()}
         for site in sites.values():
             enrol_portraits(site, portrait_folders())
-        for size_wh in ((640, 480), (1920, 1080)):
-            compare(sites, size_wh)
+        compare(sites, (640, 480))
+        if not arguments.small:
+            compare(sites, (1920, 1080))

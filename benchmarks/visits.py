@@ -21,7 +21,6 @@ from edge_runtime import Site
 from edge_runtime.access.screen_blind import set_screen_blind
 from edge_runtime.base.picture import Picture
 from edge_runtime.capture.frame import Frame
-from edge_runtime.capture.sources import FileSource
 from scripts.mjpeg import MjpegCamera
 from scripts.processes import DoorProcess
 from scripts.scratch import add_crowd, load_portrait, scratch_site
@@ -62,7 +61,7 @@ def time_mjpeg(site: Site) -> None:
 
 def time_attempts(site: Site) -> None:
     for title, is_blind in (("a challenge", False), ("a screen-blind camera", True)):
-        set_screen_blind(site.database, FileSource(Path("/")), is_blind)
+        set_screen_blind(site.database, site.source(), is_blind)
         attempts = [_attempt(site, number) for number in range(_CHALLENGES)]
         spent_ms = np.concatenate([times for times, _ in attempts])
         print(

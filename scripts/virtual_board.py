@@ -180,7 +180,8 @@ def _make_disk(folder: Path, shares: list[Path], port: int) -> None:
     _lend_packages(root)
     (folder / "ssh_config").write_text(
         f"HostName 127.0.0.1\nPort {port}\nIdentityFile {folder}/client\nLogLevel ERROR\n"
-        f"UserKnownHostsFile {folder}/known\nConnectTimeout 60\nServerAliveInterval 20\n"
+        f"UserKnownHostsFile {folder}/known\nConnectTimeout 180\nServerAliveInterval 20\n"
+        "ServerAliveCountMax 15\n"
     )
     (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
     # Under fakeroot, the files belong to the guest's users whoever runs this.

@@ -11,7 +11,7 @@ from edge_runtime.faces.detect import Detector, Face
 from edge_runtime.faces.track import LOST_AFTER_SEC
 
 # The longest wait between two searches of the whole frame, with and without motion in it.
-_EMPTY_MOVING_SEC, _EMPTY_STILL_SEC = 0.07, 1
+_EMPTY_MOVING_SEC, _EMPTY_STILL_SEC = 0.07, 1.0
 _LONG_EMPTY_STILL_SEC = 4  # once nothing has moved for as long
 _FOLLOWING_MOVING_SEC, _FOLLOWING_STILL_SEC = 0.2, 0.6
 _MOTION_LEVELS = 4  # in any one cell of the thumbnail, which has little of the sensor's noise

@@ -44,4 +44,4 @@ def test_a_64_bit_exposure_control_is_driven_to_its_limit(result):
 
 def test_a_keypad_and_a_reader_reach_the_door_and_nobody_else(result):
     seen = result("keys")
-    assert (seen["pins"], seen["card"]["number"], seen["leaked"]) == (["471109"], 12345678, 0)
+    assert (seen["pins"], seen["card"]["card_number"], seen["leaked"]) == (["471109"], 12345678, 0)
