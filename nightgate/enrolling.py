@@ -68,6 +68,8 @@ def enroll(
     """Enrol a person from photos or the camera, or many from a folder or a roster."""
     if bool(source) + bool(photos) + camera != 1 or (name is None) != bool(source):
         raise typer.BadParameter("Give NAME and PHOTO..., or NAME --camera, or only --from.")
+    if name and photos:
+        _check_arguments(name, photos)
     given = {
         "groups": groups,
         "valid_from": valid_from,
@@ -123,8 +125,8 @@ def sync(
     from edge_runtime.enrolment.planner import Options
     from edge_runtime.enrolment.sources import open_roster
 
-    if refused and refused.exists() and refused.samefile(file):
-        raise typer.BadParameter("--refused would overwrite the roster. Name another file.")
+    if refused:
+        _check_refused_file(refused, file)
     chosen = _chosen_columns(column)
     with Site(site) as opened, open_roster(file, Columns(opened.database, chosen)) as roster:
         importer = opened.importer()
@@ -153,6 +155,33 @@ def sync(
     if counts["held"]:
         note(f"Held: {counts['held']}. If this roster is the newest, add --confirm.")
     raise typer.Exit(int(rejected or refusals > 0))
+
+
+def _check_arguments(name: str, photos: list[Path]) -> None:
+    """Without its quotes, "2027-03-25 17:30" is a whole day and a photo called 17:30."""
+    from edge_runtime.faces.photos import SUFFIXES
+
+    if Path(name).suffix.lower() in SUFFIXES:
+        raise typer.BadParameter(f"{name!r} is a photo. Give the person's name first.")
+    for photo in photos:
+        is_word = len(photo.parts) == 1 and photo.suffix.lower() not in SUFFIXES
+        if is_word and not photo.exists():
+            raise typer.BadParameter(
+                f"There is no photo called {photo.name!r}. "
+                "Put quotes around a name, or a day and a time, that has a space in it."
+            )
+
+
+def _check_refused_file(refused: Path, roster: Path) -> None:
+    """A scheduled import may replace its last list of refused rows, but no other file."""
+    from edge_runtime.enrolment.roster import holds_refused_rows
+
+    if not refused.exists():
+        return
+    if refused.samefile(roster):
+        raise typer.BadParameter("--refused would overwrite the roster. Name another file.")
+    if not holds_refused_rows(refused):
+        raise typer.BadParameter(f"--refused would overwrite {refused}. Name another file.")
 
 
 def _chosen_columns(options: list[str] | None) -> dict[str, str]:
@@ -214,7 +243,8 @@ def _from_camera(site: "Site", name: str, source: str | None) -> "Enrolment":
     if best is None:
         raise NightgateError("No frame showed exactly one usable face.")
     with tempfile.NamedTemporaryFile(suffix=".png") as preview:
-        Image.fromarray(rgb := best[0].rgb()).save(preview.name)
+        rgb = best[0].rgb()
+        Image.fromarray(rgb).save(preview.name)
         note(f"Look at {preview.name}. Whoever is in it will be admitted as {person.name}.")
         typer.confirm("Is it them?", abort=True, err=True)
     return site.enroller().add_photo(person.id, rgb, vouched=True)

@@ -21,29 +21,27 @@ def events(
     as_json: JsonOption = False,
 ) -> None:
     """Show the event log, oldest first."""
-    from edge_runtime import Site
-    from edge_runtime.base.errors import NightgateError
-    from edge_runtime.base.files import private_file
+    from edge_runtime.base.files import private_file, require_new
     from edge_runtime.console.reports import csv_text, rows
+    from edge_runtime.gallery.site_store import SiteStore
 
-    with Site(site) as opened:
-        person_id = opened.people.find(person).id if person else None
+    with SiteStore.for_revocation(site) as store:
+        person_id = store.people.find(person).id if person else None
         if verify:
-            count = opened.store.verify()
+            count = store.verify()
             show(as_json, {"verified": count}, f"{count} events, unaltered.")
         elif csv:
-            chosen = (each for each in opened.events.all() if person_id in (None, each.person_id))
-            if csv.exists():
-                raise NightgateError(f"{csv} exists. Choose another name.")
+            chosen = (each for each in store.events.all() if person_id in (None, each.person_id))
+            require_new(csv)
             with private_file(csv) as file:
-                file.writelines(map(str.encode, csv_text(rows(opened.store, chosen))))
+                file.writelines(map(str.encode, csv_text(rows(store, chosen))))
             show(as_json, {"file": csv}, f"Wrote {csv}.")
         else:
-            for row in rows(opened.store, opened.events.newest(limit, person_id)):
+            for row in rows(store, store.events.newest(limit, person_id)):
                 who = f" {row['person'] or '(deleted)'}" if row["person_id"] else ""
                 marks = "".join(f" [{mark}]" for mark in ("replay", "shadow") if row.get(mark))
                 text = f"{row['sequence']} {row['time']} {row['decision']}{who}: {row['reason']}"
-                where = "" if row["door"] == opened.id else f" at {row['door_name']}"
+                where = "" if row["door"] == store.id else f" at {row['door_name']}"
                 show(as_json, row, text + where + marks)
 
 

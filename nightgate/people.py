@@ -22,12 +22,18 @@ DayOption = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD")]
 @app.command("list")
 def list_people(site: SiteOption = HERE, as_json: JsonOption = False) -> None:
     """List who is enrolled."""
+    from edge_runtime.store import hold
+
     with _opened(site) as store:
         for person in store.people.all():
             state = "enabled " if person.enabled else "disabled"
             text = f"{person.id}  {state}  photos: {person.photos}  {person.name}"
+            if details := _details(person):
+                text += f"  ({details})"
             fields = {"person": person.name, **vars(person), "profile": vars(person.profile)}
             report(as_json, fields, text)
+        if held := hold.current(store.database):
+            note(f"{held.text} Review it, and run `nightgate confirm`.")
 
 
 listing_by_default(app, list_people)
@@ -63,9 +69,10 @@ def set_profile(
     with _opened(site) as store:
         person_id = store.people.find(name).id
         store.people.update(person_id, changes, new_name)
-        _report_profile(store.people.require(person_id), as_json)
-        for sentence in _trained_on(store) if learning_consent_date == "" else ():
-            note(sentence)
+        _report_profile(store, person_id, as_json)
+        if learning_consent_date == "":
+            for sentence in _trained_on(store):
+                note(sentence)
 
 
 @app.command()
@@ -79,6 +86,8 @@ def pin(
     as_json: JsonOption = False,
 ) -> None:
     """Give a person a PIN, which confirms their face at the door."""
+    if clear and pin_file:
+        raise typer.BadParameter("Give --pin-file or --clear, and not both.")
     with _opened(site) as store:
         person = store.people.find(name)
         if clear:
@@ -103,25 +112,26 @@ def card(
         person = store.people.find(name)
         note(f"Hold {person.name}'s card to the door's reader.")
         enrol_presented_card(store, person.id, wait_sec)
-        _report_profile(store.people.require(person.id), as_json)
+        _report_profile(store, person.id, as_json)
 
 
 @app.command()
 def export(
     name: NameArgument,
     out: Annotated[
-        Path | None, typer.Option(help="The zip to write. Default: person-ID.zip, here.")
+        Path | None, typer.Option(help="A new zip to write. Default: person-ID.zip, here.")
     ] = None,
     site: SiteOption = HERE,
     as_json: JsonOption = False,
 ) -> None:
     """Write all that the site holds on one person, as a page that they can read."""
-    from edge_runtime.base.files import private_file
+    from edge_runtime.base.files import private_file, require_new
     from edge_runtime.gallery.person_export import export_person
 
     with _opened(site) as store:
         person = store.people.find(name)
         out = out or Path(f"person-{person.id[:8]}.zip")
+        require_new(out)
         with private_file(out) as file:
             data = export_person(store, person.id, file)
     del data["templates"]  # they stay in the private file
@@ -167,8 +177,9 @@ def delete(
         ]
     fields = {"person": person.name, "id": person.id, "status": "deleted", "not_erased": left}
     report(as_json, fields, f"deleted {person.name}")
-    for sentence in () if as_json else left:
-        note(sentence)
+    if not as_json:
+        for sentence in left:
+            note(sentence)
 
 
 def _opened(site: Path) -> "SiteStore":
@@ -187,9 +198,29 @@ def _set_enabled(name: str, enabled: bool, site: Path, as_json: bool) -> None:
     report(as_json, fields, f"{status} {person.name}")
 
 
-def _report_profile(person: "Person", as_json: bool) -> None:
-    text = f"{person.name}: {person.profile.model_dump_json(exclude_defaults=True)}"
+def _report_profile(store: "SiteStore", person_id: str, as_json: bool) -> None:
+    from edge_runtime.access.admission import Admission
+    from edge_runtime.enrolment.enrol import entry_warnings
+
+    person = store.people.require(person_id)
+    text = f"{person.name}: {_details(person) or 'no groups, dates or card'}"
     report(as_json, {"person": person.name, "id": person.id, **vars(person.profile)}, text)
+    if store.config_fault:  # the site's hours and time zone may be unknown
+        return
+    warn = Admission(store).warnings
+    if warnings := entry_warnings(warn, person.profile, person.enabled, person.photos > 0):
+        note(f"Cannot enter. {' '.join(warnings)}")
+
+
+def _details(person: "Person") -> str:
+    """Such as "groups staff, night; valid until 2027-12-31; has a PIN"."""
+    from edge_runtime.gallery.person import in_words
+
+    profile = person.profile.model_dump(mode="json", exclude_defaults=True)
+    details = [f"{key.replace('_', ' ')} {in_words(value)}" for key, value in profile.items()]
+    if person.has_pin:
+        details.append("has a PIN")
+    return "; ".join(details)
 
 
 def _trained_on(store: "SiteStore") -> list[str]:

@@ -35,6 +35,12 @@ def private_file(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
+def require_new(path: Path) -> None:
+    """For a file that a user names, where a slip could name the site's database or settings."""
+    if path.exists():
+        raise NightgateError(f"{path} exists. Choose another name.")
+
+
 def private_folder(path: Path) -> Path:
     """Makes the folder and its missing parents for this user alone. Others keep their modes."""
     for folder in (*reversed(path.parents), path):
@@ -76,7 +82,8 @@ def filling(folder: Path) -> Iterator[None]:
 
     Unlike `new_folder`, this suits a mount point, a working directory or a read-only parent.
     """
-    if (existed := folder.exists()) and (not folder.is_dir() or any(folder.iterdir())):
+    existed = folder.exists()
+    if existed and (not folder.is_dir() or any(folder.iterdir())):
         raise NightgateError(f"{folder} is not an empty folder. Choose another.")
     private_folder(folder)
     try:
@@ -98,7 +105,8 @@ def remove(path: Path) -> None:
 
 
 def point_link(link: Path, target: str) -> None:
-    (draft := _draft_of(link)).symlink_to(target)
+    draft = _draft_of(link)
+    draft.symlink_to(target)
     draft.replace(link)
     sync_folder(link.parent)
 

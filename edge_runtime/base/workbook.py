@@ -12,6 +12,11 @@ ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Run
 _MAX_UNPACKED_BYTES, _MAX_CELLS = 200_000_000, 20_000_000
 _EXACT_BELOW = 1e15  # Excel keeps 15 digits of a number
 _FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+# A formula with no result stored. One whose result is empty text has the type "str".
+_UNCALCULATED = re.compile(
+    rb'<c r="(\w+)"(?![^<>]* t="str")[^<>]*>\s*<f(?:\s[^<>]*)?(?:/>|>[^<]*</f>)'
+    rb"\s*(?:<v\s*/>|<v></v>)?\s*</c>"
+)
 
 
 def is_workbook(archive: zipfile.ZipFile) -> bool:
@@ -51,6 +56,7 @@ def _prepared(name: str, data: bytes) -> io.BytesIO:
                 content = file.read(member.file_size)
             if "worksheets/" in member.filename:
                 _check_span(name, content)
+                _check_calculated(name, content)
                 content = content.replace(b' t="e"', b' t="str"')
             copy.writestr(member.filename, content)
     prepared.seek(0)
@@ -64,6 +70,15 @@ def _check_span(name: str, sheet: bytes) -> None:
     if columns * max((int(row) for _, row in cells), default=0) > _MAX_CELLS:
         raise NightgateError(
             f"A sheet of {name} spans over {_MAX_CELLS:,} cells. Delete any strays."
+        )
+
+
+def _check_calculated(name: str, sheet: bytes) -> None:
+    """Scripts write formulas without results. They would read as empty, and so as no limit."""
+    if cell := _UNCALCULATED.search(sheet):
+        raise NightgateError(
+            f"{name} has a formula in {cell[1].decode()} that was never calculated. "
+            "Open it in a spreadsheet program, and save it again."
         )
 
 

@@ -243,7 +243,7 @@ def _reads(steps: list[Step]) -> Iterator[Future[Picture]]:
 
 
 def _writes(step: Step) -> bool:
-    return step.action in ("add", "update", "disable")
+    return step.disables or step.action in ("add", "update")
 
 
 def _is_quick(step: Step) -> bool:

@@ -1,6 +1,6 @@
 """Works out what a roster changes, person by person, before anything is changed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -72,6 +72,7 @@ class Planner:
         if options.disable_leavers:
             steps += self._leavers(steps)
         Handovers(self._everyone, steps).settle()
+        self._disable_despite_refusals(steps)
         return Plan(roster, options, steps, tags)
 
     def _file_tags(self, roster: Roster) -> dict[str, bytes | None]:
@@ -208,6 +209,17 @@ class Planner:
         if step.sets_pin:
             step.notes.append("gets a new PIN")
         step.notes += [f"{x.spelled} was erased, and stays out" for x in step.erased_photos]
+
+    def _disable_despite_refusals(self, steps: list[Step]) -> None:
+        """A row that surely names someone, and calls them inactive, disables them in any case."""
+        claims = Counter(step.person.id for step in steps if step.person)
+        for step in steps:
+            person = step.person
+            if not (step.refused and step.entry.enabled is False and person and person.enabled):
+                continue
+            if claims[person.id] == 1 and not step.renames:
+                step.disables = True
+                step.notes.append("as they are inactive, the roster still disables them")
 
     def _leavers(self, steps: list[Step]) -> list[Step]:
         """Whoever a refused row may mean is left as they are."""

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from edge_runtime.base.dates import Order, column_order, parse_moment
@@ -19,7 +20,8 @@ _NAME_PARTS = ("first_name", "middle_name", "last_name")
 _NUMBERS = ("facility_code", "card_number", "pin")
 _PHOTO_ENDS = ("jpg", "jpeg", "png", "heic")
 _NO_NUMBER = ("", "na", "none", "null")
-_NOBODY = ("", "total", "totals", "subtotal", "grandtotal")
+_NOBODY = re.compile(r"((sub|grand)?totals?\d*)?")  # a sum's row, or a name of punctuation alone
+_REFUSED_HEADING = "Notes"
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 _STATUSES = {
     **dict.fromkeys(("active", "enabled", "current", "employed", "yes", "y", "true", "1"), True),
@@ -59,7 +61,7 @@ class Roster:
         """The rows at these lines, to be mended and imported again. PINs are left out."""
         if not self.table or not causes:
             return ""
-        rows = [["Notes", *self.table.headings]]
+        rows = [[_REFUSED_HEADING, *self.table.headings]]
         for line, cells in self.table.rows:
             if line in causes:
                 # In a row that has slipped sideways, any number could be the PIN.
@@ -70,6 +72,15 @@ class Roster:
                         shown[index] = ""
                 rows.append([causes[line], *shown])
         return "\N{ZERO WIDTH NO-BREAK SPACE}" + spreadsheet_csv(rows)
+
+
+def holds_refused_rows(path: Path) -> bool:
+    """Whether the file is as `Roster.refused_csv` writes one. It is empty if no row was refused."""
+    if not path.is_file():
+        return False
+    start = f"{_REFUSED_HEADING},".encode("utf-8-sig")
+    with path.open("rb") as file:
+        return file.read(len(start)) in (start, b"")
 
 
 def parse_roster(name: str, data: bytes, columns: Columns, find_photo: FindPhoto) -> Roster:
@@ -125,7 +136,14 @@ class _RowReader:
             self._fill(entry, self._values(cells))
         except NightgateError as error:
             entry.fault = f"line {line}: {error}"
+            entry.enabled = self._status(cells)
         return entry
+
+    def _status(self, cells: list[str]) -> bool | None:
+        """Read apart from the other cells, so that a slip in one cannot keep a leaver enabled."""
+        words = [cells[index] for index, key in self._columns if key == "status" and cells[index]]
+        statuses = {_STATUSES.get(heading_key(word)) for word in words}
+        return statuses.pop() if len(statuses) == 1 else None
 
     def _values(self, cells: list[str]) -> dict[str, Any]:
         values: dict[str, Any] = {}
@@ -151,7 +169,7 @@ class _RowReader:
         if not entry.name:
             raise NightgateError("there is no name")
         entry.name = tidy_name(entry.name)
-        if heading_key(entry.name) in _NOBODY:
+        if _NOBODY.fullmatch(heading_key(entry.name)):
             raise NightgateError("this does not look like a person")
         if status := values.get("status"):
             entry.enabled = _STATUSES.get(heading_key(status))
@@ -222,6 +240,7 @@ def _merge(entry: Entry, row: Entry) -> None:
         entry.enabled = row.enabled
     elif row.enabled not in (None, entry.enabled):
         differing.append("status")
+        entry.enabled = True  # as of someone who was hired again; it enables nobody
     if entry.pin is None:
         entry.pin = row.pin
     elif row.pin not in (None, entry.pin):

@@ -19,7 +19,8 @@ from edge_runtime.enrolment.roster import Entry, Roster, parse_roster
 from edge_runtime.faces.photos import SUFFIXES, UnreadableImage, files_under, visible_entries
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
-_COPY_NUMBER = re.compile(r" \(\d+\)$")
+# What browsers, Windows and macOS add to the name of a second file.
+_COPY_MARK = re.compile(r"( \(\d+\)| - Copy| copy( \d+)?){1,4}$")
 _CAMERA_NAME = re.compile(r"(img|image|dsc[fn]?|pxl|photo|screenshot)[-_ \d.]*", re.IGNORECASE)
 
 
@@ -124,7 +125,7 @@ def _owner(path: str, tables: list[str]) -> str:
         raise NightgateError(f"the folder holds the roster {tables[0]}; import that instead")
     if file.suffix.lower() not in SUFFIXES:
         raise NightgateError("it is not a photo")
-    name = _COPY_NUMBER.sub("", file.stem)
+    name = _COPY_MARK.sub("", file.stem)
     if _CAMERA_NAME.fullmatch(name):
         raise NightgateError("name the file after the person, or put it in a subfolder that is")
     return tidy_name(name)

@@ -23,7 +23,7 @@ class Step:
     person: Person | None  # as they were when this was planned
     profile: Profile = NO_PROFILE  # as it will be
     fields: dict[str, Any] = field(default_factory=dict)  # of the profile, where they differ
-    disables: bool = False
+    disables: bool = False  # the one change that a refused step may still make
     sets_pin: bool = False
     photos: list[PhotoFile] = field(default_factory=list)  # those that the person lacks
     erased_photos: list[PhotoFile] = field(default_factory=list)  # these are left out
@@ -51,4 +51,6 @@ class Step:
         self.profile = self.person.profile if self.person else NO_PROFILE
         self.fields = {}
         self.photos = []
-        self.disables = self.sets_pin = False
+        self.takes = {}
+        self.disables = False
+        self.sets_pin = False

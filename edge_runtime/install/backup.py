@@ -12,7 +12,7 @@ from pathlib import Path
 
 from edge_runtime.base import layout
 from edge_runtime.base.errors import NightgateError, StorageUnavailable
-from edge_runtime.base.files import private_file
+from edge_runtime.base.files import private_file, require_new
 from edge_runtime.base.layout import ACTIVE, CONFIG, DATABASE, OWNER
 from edge_runtime.bundle.store import FILES
 from edge_runtime.fleet.recovery import after_restore
@@ -41,8 +41,7 @@ def back_up(site: Site | SiteStore, file: Path, passphrase: str) -> None:
     store = site.store if isinstance(site, Site) else site
     if len(passphrase) < MIN_PASSPHRASE:
         raise NightgateError(f"A passphrase needs {MIN_PASSPHRASE} characters or more.")
-    if file.exists():
-        raise NightgateError(f"{file} exists. Choose another name.")
+    require_new(file)
     files, outside = _files_of(store)
     with sealing(file, passphrase) as plain, zipfile.ZipFile(plain, "w") as archive:
         archive.writestr(_CONTENTS, json.dumps({"time": time.time(), "outside": outside}))

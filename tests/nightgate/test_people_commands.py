@@ -3,9 +3,11 @@ import zipfile
 import pytest
 from typer.testing import CliRunner
 
-from edge_runtime.base.layout import CONFIG
+from edge_runtime import NightgateError
+from edge_runtime.base.layout import CONFIG, DATABASE
 from edge_runtime.base.samples import COLLINS
 from edge_runtime.gallery.pins import PinResult
+from edge_runtime.store import hold
 from nightgate.app import app
 
 
@@ -50,3 +52,59 @@ def test_revoking_works_despite_a_typo_and_says_what_is_left(site, run, caplog):
     assert CONFIG in caplog.text
     assert "Backups" in run("people", "delete", "Al", "--note", "E17").output
     assert site.people.history(al)[-1].note == "E17"
+
+
+@pytest.mark.parametrize("name", [CONFIG, DATABASE])
+def test_no_output_replaces_a_file_of_the_site(site, run, tmp_path, name):
+    al = site.people.add("Al")
+    roster = tmp_path / "staff.csv"
+    roster.write_text("name,groups\nAl,night\n")
+    target = site.folder / name
+    inode = target.stat().st_ino
+    with pytest.raises(NightgateError, match="exists"):
+        run("people", "export", "Al", "--out", target)
+    assert run("people", "sync", roster, "--apply", "--refused", target).exit_code == 2
+    assert target.stat().st_ino == inode
+    assert site.people.get(al).profile.groups == ()
+
+
+def test_a_list_of_refused_rows_replaces_the_last_one(run, tmp_path):
+    roster = tmp_path / "staff.csv"
+    refused = tmp_path / "refused.csv"
+    for day in ("soon", "", "later"):
+        roster.write_text(f"name,last day\nAl,{day}\n")
+        assert run("people", "sync", roster, "--refused", refused).exit_code == bool(day)
+    assert "later" in refused.read_text()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["Eileen", COLLINS, "--valid-until", "2099-03-25", "17:30"],
+        ["Eileen", "Collins", COLLINS],
+        [COLLINS, COLLINS],
+    ],
+)
+def test_missing_quotes_or_a_missing_name_enrol_nobody(site, run, words):
+    assert run("enroll", *words).exit_code == 2
+    assert site.people.all() == []
+
+
+def test_a_change_and_the_list_show_a_persons_limits(site, run):
+    site.people.add("Al")
+    ran = run("people", "set", "Al", "--groups", "stafff", "--valid-until", "2099-01-02")
+    assert "No door has hours for stafff" in ran.output
+    assert "Al  (groups stafff; valid until 2099-01-02)" in run("people", "list").output
+
+
+def test_the_list_says_that_a_restored_site_admits_nobody(site, run):
+    assert "admits nobody" not in run("people", "list").output
+    hold.after_restore(site.database, 1.7e9)
+    assert "admits nobody" in run("people", "list").output
+
+
+def test_events_are_read_despite_a_typo(site, run):
+    site.events.append("grant", "matched", site.people.add("Al"), {})
+    (site.folder / CONFIG).write_text("[door\n")
+    assert "grant Al: matched" in run("events").output
+    assert "unaltered" in run("events", "--verify").output

@@ -294,3 +294,26 @@ def test_the_command_changes_nothing_until_it_is_told_to(enrolled, roster, tmp_p
     assert str(hopper.profile.consent_date) == "2027-01-01"
     [row] = csv.DictReader(io.StringIO((tmp_path / "refused.csv").read_text("utf-8-sig")))
     assert (row["name"], row["Notes"][:6]) == ("'=Bad", "line 3")
+
+
+@pytest.mark.parametrize(
+    ("rows", "enabled"),
+    [
+        ("Al,E1,terminated,soon,,night", False),
+        ("Al,E1,terminated,,7,night", False),  # with someone else's card
+        ("Al,E1,terminated,,,night\nAl,E1,active,,,night", True),
+        ("Cy,E1,terminated,soon,,night", True),  # the id may be mistyped
+        ("Al,E1,active,soon,,night", True),
+    ],
+)
+def test_a_slip_in_another_cell_keeps_no_leaver_enabled(site, sync, rows, enabled):
+    al = site.people.add("Al", Profile(employee_id="E1"))
+    site.people.add("Bo", Profile(card_number=7))
+    text = f"name,employee id,status,last day,card,groups\n{rows}\n"
+    [preview] = sync(text, apply=False)
+    assert site.people.get(al).enabled
+    assert sync(text) == [preview]
+    assert preview.action == "fault"
+    assert ("still disables" in preview.message) is not enabled
+    assert site.people.get(al).enabled is enabled
+    assert site.people.get(al).profile == Profile(employee_id="E1")

@@ -245,3 +245,33 @@ def test_an_upload_that_two_folders_could_mean_goes_to_neither(read):
     for entry in read("name,photo\nAl,al/1.jpg\nBo,bo/1.jpg", {"1.jpg": b"photo"}):
         with pytest.raises(UnreadableImage, match="several folders"):
             entry.photos[0].open()
+
+
+@pytest.mark.parametrize("result", [b"", b"<v></v>", b"<v />"])
+def test_a_formula_that_was_never_calculated_is_not_an_empty_cell(read, result):
+    def fill(book):
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["name", "last day"])
+        sheet.write_row(1, 0, ["Al", "=TODAY()-1"])
+
+    with zipfile.ZipFile(io.BytesIO(workbook(fill))) as saved:
+        files = {
+            x: saved.read(x).replace(b"<v>0</v></c></row>", result + b"</c></row>")
+            for x in saved.namelist()
+        }
+    with pytest.raises(NightgateError, match="formula in B2"):
+        read(zipped(files))
+    as_empty_text = {x: data.replace(b'r="B2"', b'r="B2" t="str"') for x, data in files.items()}
+    assert listed(read(zipped(as_empty_text))) == [("Al", "")]
+
+
+def test_copies_of_a_photo_are_the_same_persons(read):
+    names = ["Al.jpg", "Al - Copy.jpg", "Al - Copy (2).jpg", "Al copy 2.jpg"]
+    [entry] = read(zipped(dict.fromkeys(names, "")))
+    assert (entry.name, len(entry.photos)) == ("Al", 4)
+
+
+def test_a_sum_is_not_a_person(read):
+    al, total = read("name,groups\nAl,staff\nTotal: 1,\n")
+    assert al.fault is None
+    assert "not look like a person" in total.fault
