@@ -27,8 +27,8 @@ source = "{camera}"
 [policy]
 cooldown_sec = 0
 [door]
-unlock_url = "{relay}/open"
-unlock_check_url = "{relay}/state"
+unlock_url = "{relay}/rpc/Switch.Set"
+unlock_check_url = "{relay}/rpc/Switch.GetStatus"
 unlock_login = "digest"
 """
 

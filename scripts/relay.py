@@ -13,6 +13,9 @@ from typing import Any
 from urllib.request import parse_http_list, parse_keqv_list
 
 USER = "admin"
+# A Shelly's command and status page.
+COMMAND = "/rpc/Switch.Set"
+STATUS_PAGE = "/rpc/Switch.GetStatus"
 _REALM = "shellyplus1-000000000000"
 
 
@@ -54,7 +57,7 @@ class Relay:
         self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.port}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
-    def calls(self, target: str = "/open") -> list[Request]:
+    def calls(self, target: str | tuple[str, ...] = ("/open", COMMAND)) -> list[Request]:
         return [request for request in self.requests if request.target.startswith(target)]
 
     def __enter__(self) -> "Relay":
@@ -95,7 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
         relay.answering.wait()
         self._answer(relay.status, relay.reply, {"Location": f"{relay.url}/elsewhere"})
 
-    do_POST = do_PUT = do_GET
+    do_POST = do_PUT = do_HEAD = do_OPTIONS = do_GET
 
     def log_message(self, *_: Any) -> None:
         pass

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -42,6 +43,33 @@ def tls_for(url: str, ca_file: Path | None = None) -> ssl.SSLContext:
         raise NightgateError(f"Cannot read a certificate from {ca_file}.") from error
 
 
+def require_awake(url: str, tls: ssl.SSLContext, deadline: float) -> None:
+    """Raises unless the server's own program answers, and not only its operating system.
+
+    It sends no request, since a simple relay opens on any. A server that is awake completes a TLS
+    handshake, and hangs up on a plain connection that has ended with nothing in it.
+    """
+    parts = urlsplit(url)
+    secure = parts.scheme == "https"
+    address = parts.hostname, parts.port or (443 if secure else 80)
+    try:
+        with socket.create_connection(address, _wait_sec(deadline)) as connection:
+            if secure:
+                tls.wrap_socket(connection, server_hostname=parts.hostname).close()
+                return
+            connection.shutdown(socket.SHUT_WR)
+            with suppress(ConnectionResetError):
+                connection.recv(1)
+    except TimeoutError:
+        raise Unreachable("it did not answer in time") from None
+    except (OSError, ValueError) as error:
+        raise Unreachable.from_error(error) from None
+
+
+def _wait_sec(deadline: float) -> float:
+    return max(deadline - time.monotonic(), _MIN_WAIT_SEC)
+
+
 class Exchange:
     """Requests on one connection, of which none is sent after `deadline`.
 
@@ -55,17 +83,6 @@ class Exchange:
         transport = httpx.HTTPTransport(verify=tls, socket_options=[_RESET_ON_CLOSE])
         self._client = httpx.Client(transport=transport, auth=login, trust_env=False)
 
-    def require_awake(self, url: str) -> None:
-        """Asks about the server as a whole, and so touches no page. Any answer will do."""
-        with self._explained(), suppress(httpx.RemoteProtocolError, httpx.ReadError):
-            # Some small servers hang up on a method that they do not know, which is an answer too.
-            self._client.options(
-                httpx.URL(url).copy_with(raw_path=b"/"),
-                auth=httpx.Auth(),
-                timeout=self._wait_sec(),
-                extensions={"trace": self._before_step, "target": b"*"},
-            )
-
     def request(self, method: str, url: str, body: bytes, headers: dict[str, str]) -> str:
         """The start of the reply. It raises unless the status is 2xx."""
         with (
@@ -75,7 +92,7 @@ class Exchange:
                 url,
                 content=body or None,
                 headers=headers,
-                timeout=self._wait_sec(),
+                timeout=_wait_sec(self._deadline),
                 extensions={"trace": self._before_step},
             ) as response,
         ):
@@ -87,9 +104,6 @@ class Exchange:
 
     def close(self) -> None:
         self._client.close()
-
-    def _wait_sec(self) -> float:
-        return max(self._deadline - time.monotonic(), _MIN_WAIT_SEC)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -3,7 +3,6 @@
 Each sends one command, whose pulse the relay ends by itself. An error's message is a clause.
 """
 
-import socket
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -15,7 +14,7 @@ import httpx
 from paho.mqtt.client import MQTTMessage
 
 from edge_runtime.base.errors import NightgateError
-from edge_runtime.links.http import Exchange, Unreachable, tls_for
+from edge_runtime.links.http import Exchange, Unreachable, require_awake, tls_for
 from edge_runtime.links.mqtt import Mqtt
 from edge_runtime.settings.hardware import DoorConfig
 
@@ -71,8 +70,8 @@ class HttpRelay:
             # it wakes. So the command goes only to one that has just answered.
             if self._check_url:
                 self._fetch_check_page(exchange)
-            else:
-                exchange.require_awake(self._unlock_url)
+            elif urlsplit(self._unlock_url).scheme == "http":  # or else its handshake shows that
+                require_awake(self._unlock_url, self._tls, deadline)
             headers = self._headers | self._body_headers
             method = self._config.unlock_method
             reply = exchange.request(method, self._unlock_url, self._body, headers)
@@ -80,10 +79,11 @@ class HttpRelay:
             raise NightgateError("its reply lacks the text of door.unlock_reply")
 
     def check(self) -> str:
+        deadline = time.monotonic() + _CHECK_WITHIN_SEC
         if not self._check_url:
-            self._connect()
-            return "it accepts a connection; set door.unlock_check_url to test the login too"
-        with closing(self._exchange(time.monotonic() + _CHECK_WITHIN_SEC)) as exchange:
+            require_awake(self._unlock_url, self._tls, deadline)
+            return "it answers a connection; only `nightgate unlock` can test the command and login"
+        with closing(self._exchange(deadline)) as exchange:
             self._fetch_check_page(exchange)
         return "it answers door.unlock_check_url"
 
@@ -105,18 +105,6 @@ class HttpRelay:
             raise Unreachable(str(error)) from None
         if self._config.unlock_check_reply not in page:
             raise Unreachable("its reply lacks the text of door.unlock_check_reply")
-
-    def _connect(self) -> None:
-        """It sends no request, since a simple relay opens on any."""
-        url = urlsplit(self._config.unlock_url)
-        secure = url.scheme == "https"
-        address = url.hostname, url.port or (443 if secure else 80)
-        try:
-            with socket.create_connection(address, _CHECK_WITHIN_SEC) as connection:
-                if secure:
-                    self._tls.wrap_socket(connection, server_hostname=url.hostname).close()
-        except (OSError, ValueError) as error:
-            raise Unreachable.from_error(error) from None
 
 
 class MqttRelay:

@@ -1,14 +1,17 @@
 """The settings of the lock and the illuminator."""
 
+import re
 from typing import Any, Literal
 from urllib.parse import SplitResult, urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
 from edge_runtime.settings.section import Section
+from edge_runtime.settings.status_pages import is_status_page
 
 _HTTP = ("http", "https")
 _MQTT = ("mqtt", "mqtts")
+_PLACEHOLDERS = {"{pulse_sec}", "{secret}"}
 
 
 def _line(what: str) -> Any:
@@ -67,8 +70,8 @@ class DoorConfig(Section):
     )
     unlock_check_url: str = _text(
         "Address that checks the lock",
-        "A page of the same relay that does NOT open the door. It is fetched before each unlock, "
-        "and for health. Empty only tries to connect.",
+        "The status page of a Shelly, Tasmota, ESPHome or Home Assistant. It is fetched before "
+        "each unlock, and for health. Empty only tries to connect.",
     )
     unlock_check_reply: str = _text(
         "Expected reply to the check", "Text that this page must contain. Empty accepts any."
@@ -130,6 +133,14 @@ class DoorConfig(Section):
             raise ValueError("what follows # is never sent, so write it as %23")
         return url
 
+    @field_validator("unlock_url", "unlock_check_url", "unlock_body")
+    @classmethod
+    def _known_placeholders(cls, text: str) -> str:
+        """A relay may take a length of pulse that it cannot read to mean that it stays on."""
+        if set(re.findall(r"\{[\w -]+\}", text)) - _PLACEHOLDERS:
+            raise ValueError("only {pulse_sec} and {secret} are filled in, so check the spelling")
+        return text
+
     @field_validator("unlock_topic", "unlock_status_topic")
     @classmethod
     def _one_topic(cls, topic: str) -> str:
@@ -154,9 +165,11 @@ class DoorConfig(Section):
         check = urlsplit(self.unlock_check_url)
         if (check.scheme, check.netloc) != (unlock.scheme, unlock.netloc):
             raise ValueError("unlock_check_url must be on the same relay as unlock_url")
-        same_query = sorted(check.query.split("&")) == sorted(unlock.query.split("&"))
-        if check.path.rstrip("/") == unlock.path.rstrip("/") and same_query:
-            raise ValueError("unlock_check_url is unlock_url, so each check would open the door")
+        if not is_status_page(self.unlock_check_url, self.unlock_url):
+            raise ValueError(
+                "unlock_check_url might open the door. Give the status page that the manual's "
+                "example has for this make of relay, or leave it empty"
+            )
 
 
 def _split(url: str) -> SplitResult | None:

@@ -11,7 +11,7 @@ from edge_runtime.door.checks import device_checks
 from edge_runtime.links import network_lock
 from scripts.mjpeg import MjpegCamera
 from scripts.processes import DoorProcess, eventually
-from scripts.relay import Relay
+from scripts.relay import COMMAND, STATUS_PAGE, Relay
 from tests.support.doors import SMALL, configure, feed, live_door
 
 GRANT = [("grant", "Collins", "matched")]
@@ -30,7 +30,8 @@ def relay():
 
 
 def lock_at(relay):
-    return f'[door]\nunlock_url = "{relay.url}/open"\nunlock_check_url = "{relay.url}/state"\n'
+    command = f'unlock_url = "{relay.url}{COMMAND}"'
+    return f'[door]\n{command}\nunlock_check_url = "{relay.url}{STATUS_PAGE}"\n'
 
 
 def result_of(site):

@@ -16,12 +16,13 @@ from edge_runtime import NightgateError
 from edge_runtime.base.errors import explain
 from edge_runtime.base.urls import masked
 from edge_runtime.links import network_lock
+from edge_runtime.links.http import Exchange, tls_for
 from edge_runtime.links.network_lock import NetworkLock
 from edge_runtime.links.relays import open_relay
 from edge_runtime.settings.hardware import DoorConfig
 from scripts.mosquitto import free_port, open_broker
 from scripts.processes import eventually
-from scripts.relay import Relay
+from scripts.relay import COMMAND, STATUS_PAGE, Relay
 from tests.support.certificates import self_signed
 from tests.support.mqtt import Proxy, listener
 
@@ -158,7 +159,7 @@ def test_a_relay_that_is_off_is_a_fault_until_it_returns_and_gets_nothing_late(l
 
 def test_a_relay_that_hangs_gets_no_command_when_it_wakes(lock):
     with Relay() as relay:
-        urls = {"unlock_url": f"{relay.url}/open", "unlock_check_url": f"{relay.url}/state"}
+        urls = {"unlock_url": relay.url + COMMAND, "unlock_check_url": relay.url + STATUS_PAGE}
         relay.awake.clear()
         with lock(0.5, **urls) as door:
             with pytest.raises(NightgateError, match="got no unlock"):
@@ -174,11 +175,46 @@ def test_a_relay_with_no_check_page_that_hangs_gets_no_command_either(lock, monk
         relay.awake.clear()
         with pytest.raises(NightgateError, match="in time"):
             door.unlock().result()
-        settles_on(door, "unlock_failed")
+        settles_on(door, "lock_away")
         relay.awake.set()
         monkeypatch.setattr(network_lock, "DELIVER_WITHIN_SEC", 20)
         door.unlock().result()
-    assert len(relay.calls()) == 1
+    assert [each.target for each in relay.requests] == ["/open"]
+
+
+def test_a_relay_that_opens_on_any_request_gets_none_from_a_check_and_one_from_an_unlock():
+    with Relay() as relay:
+        simple = open_relay(DoorConfig(unlock_url=f"{relay.url}/open"), Path)
+        eventually(simple.check)
+        assert relay.requests == []
+        simple.unlock(time.monotonic() + 20)
+        assert [(each.method, each.target) for each in relay.requests] == [("GET", "/open")]
+        relay.awake.clear()
+        with pytest.raises(NightgateError, match="did not answer in time"):
+            simple.check()
+
+
+@pytest.mark.parametrize(
+    ("command", "check"),
+    [
+        ("/rpc/Switch.Set?id=0&toggle_after={pulse_sec}", "/rpc/Switch.Set?id=0&toggle_after=3"),
+        ("/rpc/Switch.GetStatus?id=0", "/rpc/Switch.Set?id=0&on=true"),
+        ("/relay/0?turn=on&timer=3", "/relay/0?turn=toggle"),
+        ("/cm?cmnd=Power1%20On", "/cm?cmnd=Power1+1"),
+        ("/button/unlock/press", "/button/unlock%2Fpress"),
+        ("/open", "/state"),
+        ("/open", "/rpc/Switch.GetStatus?id=0"),
+    ],
+)
+def test_a_check_that_might_open_the_door_is_refused(command, check):
+    with pytest.raises(ValidationError, match="might open the door"):
+        DoorConfig(unlock_url=f"http://relay{command}", unlock_check_url=f"http://relay{check}")
+
+
+def test_a_first_generation_shelly_has_a_status_page():
+    url = "http://relay/relay/0"
+    config = DoorConfig(unlock_url=url + "?turn=on&timer={pulse_sec}", unlock_check_url=url)
+    assert config.unlock_check_url == url
 
 
 def test_a_slow_look_up_of_the_name_drops_the_command(lock, monkeypatch):
@@ -198,9 +234,9 @@ def test_a_slow_look_up_of_the_name_drops_the_command(lock, monkeypatch):
 def test_a_request_with_no_answer_ends_in_a_reset_so_the_kernel_sends_it_no_more(lock):
     with socket.create_server(("127.0.0.1", 0)) as server:
         url = f"http://127.0.0.1:{server.getsockname()[1]}/open"
-        relay = open_relay(DoorConfig(unlock_url=url), Path)
-        with pytest.raises(NightgateError, match="in time"):
-            relay.unlock(time.monotonic() + 0.5)
+        exchange = Exchange(tls_for(url), time.monotonic() + 0.5)
+        with closing(exchange), pytest.raises(NightgateError, match="in time"):
+            exchange.request("GET", url, b"", {})
         connection, _ = server.accept()
         with connection, pytest.raises(ConnectionResetError):
             while connection.recv(4096):
@@ -258,6 +294,8 @@ def test_an_mqtt_command_into_a_stalled_network_never_arrives(lock, tmp_path):
         ({"unlock_url": "http://admin:hunter2@relay/open"}, "unlock_url: take the login out"),
         ({"unlock_url": "http://relay/cm?password=hunter2#1"}, "%23"),
         ({"unlock_url": "http://relay/open", "unlock_body": "on"}, "unlock_method"),
+        ({"unlock_url": "http://relay/?timer={pulse}"}, "unlock_url: only {pulse_sec}"),
+        ({"unlock_body": '{"on_time": {pulse sec}}'}, "unlock_body: only {pulse_sec}"),
         ({"unlock_url": "mqtt://broker"}, "unlock_topic"),
         ({"unlock_topic": "locks/#"}, "unlock_topic: give one topic"),
         ({"unlock_url": "http://r/o?a=1&b=2", "unlock_check_url": "http://r/o/?b=2&a=1"}, "open"),
