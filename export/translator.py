@@ -8,7 +8,6 @@ from torch import nn
 
 from calibration.datasets.protocol import Trial, people_of
 from calibration.evaluation.rows import PLAIN, fused_name
-from calibration.evaluation.subject import Subject
 from calibration.metrics import ERRORS_TO_SHOW_A_RATE, FPIR, Scores, fnir_change
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.bundle.graphs import multiply_adds
@@ -90,17 +89,6 @@ def best_of(scores: dict[str, Scores], rows: dict[str, str]) -> Choice:
         if verdict.won:
             return Choice(stage, findings[-1])
     return Choice(None, " ".join([*findings, "No gain is certain."]))
-
-
-def against_bundle(run: Run, bundle: Bundle, trial: Trial, stage: str = "full") -> Verdict:
-    """A run's network against the night encoder that `bundle` has now, tuned or not."""
-    in_use = Subject.of_bundle(bundle)
-    candidate = run.subject()
-    if bundle.manifest.embedding_space != candidate.embedder.models.manifest.embedding_space:
-        raise NightgateError(f"{run.folder} was trained for another recogniser.")
-    assert in_use.door_row
-    row = fused_name(stage) if run.draws else stage
-    return Verdict.of(in_use.scores(trial)[in_use.door_row], candidate.scores(trial)[row])
 
 
 def with_translator(base: Bundle, run: Run, stage: str, network: nn.Module) -> Bundle:

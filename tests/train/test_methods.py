@@ -20,7 +20,6 @@ from edge_runtime.bundle.graphs import multiply_adds
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.models import Models
 from export.assemble import ExportOptions, export_run
-from export.translator import against_bundle
 from nightgate import evaluate
 from tests.support.bundles import plan_of
 from tests.support.cli import nightgate
@@ -36,7 +35,6 @@ from train.methods.method import Parts
 from train.networks.cfc import haar, inverse_haar, warp
 from train.networks.recogniser import Recogniser
 from train.presets import resolve
-from train.run import Run
 from train.state import Plateau
 
 PRESETS = ["pix2pix", "cyclegan", "cfc", "encoder"]
@@ -190,10 +188,3 @@ def test_cfc_teaches_a_student_and_csgan_draws_nir_for_the_encoder(
     with pytest.raises(NightgateError, match="no strangers"):
         evaluate(encoder, strangers=frames.parent)
     assert "toys only" in encoder.licences.values()
-
-
-def test_a_new_encoder_is_judged_against_a_bundles_own(compared, bundle):
-    run = Run.load(compared / "encoder")
-    verdict = against_bundle(run, bundle, run.data.read().fold(1).test)
-    assert (verdict.people, verdict.won) == (3, False)
-    assert verdict.change[0] < verdict.fnir_after - verdict.fnir_before < verdict.change[1]
