@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from edge_runtime.base.control import NotRunning, ask
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.layout import CONFIG
 from edge_runtime.capture.gst import APT_PACKAGES, gi_module, has_element
+from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import V4l2Source, parse_source
 from edge_runtime.door.checks import device_checks
 from edge_runtime.hardware.wiring import NotChecked, check_pinmux
@@ -96,7 +99,7 @@ def _examine_site(folder: Path) -> Iterator[Finding]:
         yield _check("site", partial(_site, site))
         for number, camera in enumerate(site.config.camera.each()):
             name = f"site's camera {number}" if number else "site's camera"
-            yield _check(name, partial(_site_camera, camera))
+            yield _check(name, partial(_site_camera, folder, camera))
         for name, probe in device_checks(site.store):
             yield _check(name, probe)
 
@@ -166,10 +169,18 @@ def _site(site: Site) -> str:
     return f"self-test passed on {backend}; {templates} templates; {events} events, unaltered"
 
 
-def _site_camera(camera: CameraConfig) -> str:
-    """Without streaming from it: a running door may hold it."""
+def _site_camera(folder: Path, camera: CameraConfig) -> str:
+    """Takes one frame, unless a running door holds the camera. Then the door is asked."""
     source = parse_source(camera.address, camera)
-    source.elements()
-    return (
-        f"{source}: {source.mode()}" if isinstance(source, V4l2Source) else f"{source} (not opened)"
-    )
+    try:
+        health = ask(folder, "health")
+    except NotRunning:
+        with closing(read_frames(source, camera.bit_depth)) as frames:
+            height, width = next(filter(None, frames)).picture.shape
+        found = f"it gave a frame of {width}x{height}"
+    else:
+        if "offline" in health["faults"]:
+            raise NightgateError("The running door gets no frames from one of its cameras.")
+        found = f"the running door has had {health['frames']} frames"
+    mode = f" ({source.mode()})" if isinstance(source, V4l2Source) else ""
+    return f"{source}{mode}: {found}"

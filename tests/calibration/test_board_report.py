@@ -6,12 +6,13 @@ import pytest
 from calibration import board_report
 from edge_runtime import NightgateError
 from edge_runtime.install import doctor
+from scripts.mjpeg import MjpegCamera
 from tests.support.cli import nightgate
 from tests.support.doors import configure
 
 SETTINGS = """
 [camera]
-source = ["rtsp://lovelace:hunter2@127.0.0.1:9/porch?key=hunter3", "/dev/v4l/by-id/usb-SERIAL77"]
+source = ["{url}?porch=hunter3", "{wrong}", "/dev/v4l/by-id/usb-SERIAL77"]
 rotation = 180
 [door]
 name = "Lovelace house"
@@ -21,11 +22,14 @@ name = "Lovelace house"
 def test_the_report_has_the_machine_and_its_timings_but_no_name_or_secret(new_site, tmp_path):
     site = new_site("lovelace")
     site.people.add("Ada Lovelace")
-    configure(site, SETTINGS)
-    ran = nightgate("doctor", "--site", site.folder, "--report", "--out", tmp_path / "r", "--json")
+    with MjpegCamera(login="digest", password="hunter2") as camera:
+        wrong = camera.url.replace("hunter2", "hunter4")
+        configure(site, SETTINGS.format(url=camera.url, wrong=wrong))
+        options = "--site", site.folder, "--report", "--out", tmp_path / "r", "--json"
+        ran = nightgate("doctor", *options)
     statuses = {line["check"]: line["status"] for line in ran.lines}
     assert (statuses["site's camera"], statuses["site's camera 1"]) == ("ok", "failed")
-    assert ran.status == 1
+    assert ran.status == 1 and "refused the login" in ran.out
 
     text = (tmp_path / "r").read_text()
     report = json.loads(text)
