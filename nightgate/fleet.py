@@ -16,8 +16,11 @@ DoorArgument = Annotated[str, typer.Argument(metavar="DOOR", help="A name or an 
 def list_doors(site: SiteOption = HERE, as_json: JsonOption = False) -> None:
     """List the doors, with their health, their hours and what each has confirmed."""
     from edge_runtime import Site
+    from edge_runtime.store import hold
 
     with Site(site) as opened:
+        if held := hold.current(opened.database):
+            note(held.text)
         for door in opened.doors.with_status(timeout_sec=5):
             report(as_json, vars(door.summary()), door_text(door))
             for notice in door.notices:
@@ -80,7 +83,8 @@ def join(file: Path, site: SiteOption = HERE, as_json: JsonOption = False) -> No
     with Site(site) as opened:
         credential = membership.join(opened.store, file)
     fields = {"id": credential.door, "name": credential.name}
-    report(as_json, fields, f"This is now {credential.name}. `nightgate run` connects it.")
+    text = f"The hub knows this door as {credential.name}. `nightgate run` connects it."
+    report(as_json, fields, text)
 
 
 @app.command()
@@ -103,11 +107,16 @@ def hours(
     if from_file and (door or time_zone):
         raise typer.BadParameter("--from-file takes no door, hours or time zone.")
     if not from_file and not (door and windows):
-        raise typer.BadParameter("Give a door and its hours, or --from-file.")
+        raise typer.BadParameter(
+            'Give a door and all its hours, as in "Main door" "staff=mon-fri 07:00-19:00", '
+            "or --from-file."
+        )
     schedules: dict[str, tuple[str, ...]] = {}
     for group, _, window in (text.rpartition("=") for text in windows or ()):
         if not group.strip():
-            raise typer.BadParameter("Write each as GROUP=HOURS.")
+            raise typer.BadParameter(
+                'Write each as GROUP=HOURS, in quotes: "staff=mon-fri 07:00-19:00".'
+            )
         schedules[group.strip()] = (*schedules.get(group.strip(), ()), window)
     with Site(site) as opened:
         doors = opened.doors

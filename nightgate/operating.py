@@ -5,11 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from nightgate.door_text import confirmation_text
+from nightgate.door_text import LOCAL_LOCKDOWN, confirmation_text, health_text
 from nightgate.output import HERE, JsonOption, SiteOption, note, report
 
 DoorOption = Annotated[str | None, typer.Option(help="A door's name or id.")]
-_IN_WORDS = ("text", "warnings")
 
 
 def status(
@@ -26,8 +25,7 @@ def status(
     from edge_runtime.base.files import write_private
 
     health = ask(site, "health", timeout_sec=10)
-    shown = {key: x for key, x in health.items() if key not in _IN_WORDS and x not in (None, [])}
-    report(as_json, health, ", ".join(f"{key} {value}" for key, value in shown.items()))
+    report(as_json, health, health_text(health))
     for sentence in (health["text"], *health["warnings"]):
         note(sentence)
     if preview:
@@ -56,16 +54,20 @@ def lockdown(
         store.doors.set_lockdown(state == "on", door)
         doors = store.doors.await_confirmation([store.doors.find(door).id] if door else ())
     waiting = [each for each in doors if "lockdown" in each.confirmation.waiting_for]
-    confirmed = [each.name for each in doors if each not in waiting]
+    still_locked = [each for each in doors if state == "off" and each.confirmation.local_lockdown]
+    confirmed = [each.name for each in doors if each not in waiting + still_locked]
     fields = {
         "lockdown": state == "on",
         "confirmed": confirmed,
         "waiting": [each.name for each in waiting],
+        "still_locked": [each.name for each in still_locked],
     }
-    where = f" at {len(confirmed)} of {len(doors)} doors" if waiting else ""
+    where = f" at {len(confirmed)} of {len(doors)} doors" if len(confirmed) < len(doors) else ""
     report(as_json, fields, f"Lockdown is {state}{where}.")
     for each in waiting:
         note(f"{each.name}: {confirmation_text(each)}")
+    for each in still_locked:
+        note(f"{each.name}: {LOCAL_LOCKDOWN}")
 
 
 def reload(site: SiteOption = HERE, as_json: JsonOption = False) -> None:

@@ -203,7 +203,15 @@ class Hub:
             session.state_digest = digest_of(hub_state)
         stored = door_table.last_event(self._store.database, door.id)
         policy = None if order == "leave" else self._view.policies.get(door.id)
-        self._send(door.id, page, order=order, policy=policy, stored=stored, hub_state=hub_state)
+        self._send(
+            door.id,
+            page,
+            order=order,
+            policy=policy,
+            stored=stored,
+            hub_state=hub_state,
+            local_lockdown=self._reports.lost_lockdown(door.id, session.heard),
+        )
 
     def _order_for(self, door: DoorRow, session: _Session) -> Order | None:
         view = self._view

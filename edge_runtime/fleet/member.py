@@ -28,7 +28,7 @@ from edge_runtime.fleet.sealing import DoorSeal, digest_of, topic
 from edge_runtime.gallery.learning.views import OfferedView
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.links.mqtt import Mqtt
-from edge_runtime.store import hold, lease
+from edge_runtime.store import lease, lockdown
 from edge_runtime.store.lease import uptime_sec
 
 log = logging.getLogger(__name__)
@@ -117,6 +117,7 @@ class Member:
             version=self._replica.version,
             policy=policy.revision if policy else None,
             holds_lease=self._holds_lease(),
+            local_lockdown=lockdown.local(self._database),
             hub_state_digest=digest_of(hub_state),
             hub_state=hub_state if self._owes_hub_state else None,
             health=Health(**self._control_handler({"command": "health"})),
@@ -168,6 +169,9 @@ class Member:
         if message.policy and message.policy != lease.hub_policy(self._database):
             self._replica.set_policy(message.policy)
             self._has_news = True
+        if message.local_lockdown:  # before the page, which renews the lease
+            self._replica.take_back_lockdown(message.local_lockdown)
+            self._has_news = True
         if page:
             self._apply(page, asked_sec)
         if message.stored:
@@ -198,7 +202,6 @@ class Member:
                 self._replica.apply(page)
                 if page.last:
                     lease.renew(self._database, asked_sec)
-                    hold.release(self._database, "the hub")
             self._renewed_sec = asked_sec
         if any(receipt.deleted for receipt, _ in page.people):
             self._database.wipe_journal()

@@ -50,6 +50,11 @@ def join(store: SiteStore, file: Path) -> Credential:
                 "Join with a new site."
             )
         old = credential_of(store)
+        if old and old.door != credential.door and credential.door in former_ids(store):
+            raise NightgateError(
+                f"{file} is an earlier credential of this door, which has a newer one. "
+                "To join again, make another with `nightgate doors add` at the hub."
+            )
         if old and old.hub == credential.hub:
             # Its lockdown stands until that hub has heard of it.
             Replica(store).forget_people()

@@ -15,7 +15,7 @@ from edge_runtime.base.message import Message
 from edge_runtime.base.reasons import Reason
 from edge_runtime.gallery.learning.views import OfferedView
 from edge_runtime.gallery.profile import Profile
-from edge_runtime.store.door_settings import HubPolicy, Mark, Revision
+from edge_runtime.store.door_settings import HubPolicy, LocalLockdown, Mark, Revision
 from edge_runtime.store.events import Outcome
 
 HEARTBEAT_SEC = 5
@@ -93,6 +93,7 @@ class Down(Message):
     policy: HubPolicy | None = None  # left out until the door has answered in this session
     stored: Mark | None = None  # the door's last event that the hub holds
     hub_state: bytes | None = None  # sealed, for the door to keep in case the hub loses it
+    local_lockdown: LocalLockdown | None = None  # one that the door has reported, and since lost
     order: Order | None = None
     command: Command | None = None
 
@@ -135,6 +136,7 @@ class Up(Message):
     version: Version
     policy: Revision | None
     holds_lease: bool
+    local_lockdown: LocalLockdown = LocalLockdown()
     hub_state_digest: bytes
     hub_state: bytes | None = None  # in each new session, until the hub sends its own
     health: Health

@@ -6,7 +6,7 @@ from edge_runtime.fleet.messages import Details, Page, Receipt, Version
 from edge_runtime.gallery.person import Person, Record, Template
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.store import lease, lockdown
-from edge_runtime.store.door_settings import HubPolicy
+from edge_runtime.store.door_settings import HubPolicy, LocalLockdown
 
 _VERSION_FACT = "hub version"
 _HUB_STATE_FACT = "hub state"
@@ -36,6 +36,12 @@ class Replica:
             if settings.lockdown != lockdown.by_hub(self._database):
                 lockdown.log(self._events, settings.lockdown, settings.lockdown_set.author)
             self._database.set_fact(lease.POLICY_FACT, policy.model_dump())
+
+    def take_back_lockdown(self, lost: LocalLockdown) -> None:
+        """Unless someone has lifted it at this door since."""
+        with self._database.transaction():
+            if lost.stands_against(lockdown.local(self._database)):
+                lockdown.switch(self._database, self._events, True, lost.stamp)
 
     def apply(self, page: Page) -> None:
         """The caller has checked that the page starts at this version."""

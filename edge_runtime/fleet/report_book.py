@@ -5,7 +5,7 @@ import time
 from edge_runtime.fleet.messages import Up
 from edge_runtime.store import door_table
 from edge_runtime.store.database import Database
-from edge_runtime.store.door_settings import DoorReport, Mark
+from edge_runtime.store.door_settings import DoorReport, LocalLockdown, Mark
 
 # A lease is noted as renewed this far ahead, so that a heartbeat seldom costs a write.
 _LEASE_AHEAD_SEC = 60
@@ -29,6 +29,13 @@ class ReportBook:
             self._change(door_id, lease_renewed=None)
         elif heard.holds_lease and report.lease_renewed is None:
             self.note_renewed(door_id)
+        if heard.local_lockdown != report.local_lockdown and not self.lost_lockdown(door_id, heard):
+            self._change(door_id, local_lockdown=heard.local_lockdown)
+
+    def lost_lockdown(self, door_id: str, heard: Up) -> LocalLockdown | None:
+        """One that was set at that door, and that a backup or a disk image has undone there."""
+        known = self._report(door_id).local_lockdown
+        return known if known.stands_against(heard.local_lockdown) else None
 
     def note_renewed(self, door_id: str) -> None:
         now = time.time()

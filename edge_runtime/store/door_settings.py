@@ -38,6 +38,17 @@ class Stamp(Message):
         return Stamp(time=min(later, _LAST_TIME), author=author)
 
 
+class LocalLockdown(Message):
+    """The last word on a lockdown that was given at a door itself, and not by its hub."""
+
+    on: bool = False
+    stamp: Stamp = Stamp()
+
+    def stands_against(self, other: "LocalLockdown") -> bool:
+        """Whether this is a lockdown that came after `other`, which therefore cannot lift it."""
+        return self.on and self.stamp.time > other.stamp.time
+
+
 class DoorSettings(Message):
     """Each has a stamp of its own, so that a change of hours says nothing about a lockdown."""
 
@@ -109,3 +120,4 @@ class DoorReport(Message):
     policy: Revision | None = None
     since: float | None = None  # when the door first said the above
     lease_renewed: float | None = None  # at the latest; None if the door holds no lease
+    local_lockdown: LocalLockdown = LocalLockdown()

@@ -27,6 +27,7 @@ class Confirmation:
     waiting_for: tuple[Awaiting, ...] = ()
     since: float | None = None  # when it confirmed, or the time of the oldest change it lacks
     lease_ends: float | None = None  # at the latest. It admits nobody after, unless it gets through
+    local_lockdown: bool = False  # set at the door itself, as it last reported
 
     @property
     def may_admit(self) -> bool:
@@ -50,10 +51,10 @@ def confirmation_of(database: Database, door: DoorRow, site: StoredHours) -> Con
         return Confirmation(("removal",) if lease_ends else (), None, lease_ends)
 
     lacking = _lacking(database, door, site)
-    if not lacking:
-        return Confirmation((), report.since, lease_ends)
-    since = min(filter(None, lacking.values()), default=None)
-    return Confirmation(tuple(lacking), since, lease_ends)
+    since = report.since
+    if lacking:
+        since = min(filter(None, lacking.values()), default=None)
+    return Confirmation(tuple(lacking), since, lease_ends, report.local_lockdown.on)
 
 
 def _lacking(database: Database, door: DoorRow, site: StoredHours) -> dict[Awaiting, float | None]:

@@ -187,4 +187,4 @@ class Doors:
     def _audit(
         self, kind: str, subject: str, before: Values | None = None, after: Values | None = None
     ) -> None:
-        audit.record(self._database, self._author, kind, subject, before, after)
+        audit.record(self._database, self._author, kind, subject, before=before, after=after)

@@ -19,16 +19,12 @@ from edge_runtime.base.errors import NightgateError, StorageUnavailable
 from edge_runtime.base.layout import CONFIG
 from edge_runtime.base.message import Message
 from edge_runtime.settings.file import change_settings, read_config
-from edge_runtime.settings.policy import (
-    Hours,
-    PolicyConfig,
-    describe,
-    keeps_starting_hours,
-)
+from edge_runtime.settings.policy import Hours, PolicyConfig, describe
 from edge_runtime.settings.schema import Config
 from edge_runtime.store import audit, lease
 from edge_runtime.store.database import Database
 from edge_runtime.store.door_settings import Stamp
+from edge_runtime.store.hours_notices import clash_notice, file_notices
 from edge_runtime.store.hours_sources import (
     CALENDAR_KEYS,
     Values,
@@ -129,8 +125,15 @@ class HoursStore:
         self._write(stored.model_copy(update={"chosen": {}, "before_joining": stored.from_file}))
 
     def check_file(self, policy: PolicyConfig) -> None:
-        """Raises if a site.toml with this policy would clash with what was set elsewhere."""
-        stored = self.stored().model_copy(update={"from_file": stated_by(policy)})
+        """Raises if a site.toml with this policy would lose hours, or clash with others."""
+        present = self.stored()
+        kept = self._kept(present, policy)
+        if "schedules" in kept and kept["schedules"] != present.from_file["schedules"]:
+            raise NightgateError(
+                f"This site's {CONFIG} gives its hours, and the new one leaves them out. "
+                "Copy policy.schedules into that file."
+            )
+        stored = present.model_copy(update={"from_file": stated_by(policy)})
         if keys := clashes(*self._sides(stored)):
             where = "by its hub" if self._is_member() else "in the console or by a command"
             raise NightgateError(
@@ -145,26 +148,11 @@ class HoursStore:
             policy = _current_config(self._file).policy
         except (NightgateError, OSError) as error:
             return [f"The hours that were last read stay in force. {error}"]
-        notices = [self._clash_notice(key) for key in clashes(*self._sides(stored))]
-        unasked = keeps_starting_hours(policy.schedules) and not policy.admit_ungrouped
-        if unasked and not self._is_member():
-            notices.append(
-                "People with no group do not enter, now that other groups have hours. "
-                f"To admit them, set policy.admit_ungrouped = true in {CONFIG}."
-            )
+        is_member = self._is_member()
+        notices = [clash_notice(key, is_member) for key in clashes(*self._sides(stored))]
+        if not is_member:
+            notices += file_notices(policy, self._kept(stored, policy))
         return notices
-
-    def _clash_notice(self, key: str) -> str:
-        if self._is_member():
-            other = "this door's hub"
-            fix = "Take it out of the file."
-        else:
-            other = "the console or a command"
-            fix = "Take it out of the file, or run `nightgate doors hours --from-file`."
-        return (
-            f"{CONFIG} gives another policy.{key} than {other} set, so the door admits only "
-            f"whom both would. {fix}"
-        )
 
     def _sides(self, stored: StoredHours) -> tuple[Values, Values]:
         """What site.toml gives, and what was set elsewhere."""
@@ -190,8 +178,8 @@ class HoursStore:
 
     def _following(self, stored: StoredHours | None, config: Config) -> StoredHours:
         stated = stated_by(config.policy)
-        if stored and not self._is_member():
-            stated |= kept_when_left_out(stored.from_file, stored.chosen, stated)
+        if stored:
+            stated |= self._kept(stored, config.policy)
         changes: dict[str, Any] = {
             "from_file": stated,
             "door_name": config.door.name,
@@ -207,6 +195,12 @@ class HoursStore:
         changed = [key for key, value in new if value != getattr(old, key)]
         stamps = {key: stored.stamp(key).next(CONFIG) for key in changed}
         return after.model_copy(update={"stamps": stored.stamps | stamps})
+
+    def _kept(self, stored: StoredHours, policy: PolicyConfig) -> Values:
+        """What stays of the file's last values, where `policy` leaves them out."""
+        if self._is_member():
+            return {}
+        return kept_when_left_out(stored.from_file, stored.chosen, policy)
 
     def _is_member(self) -> bool:
         return bool(self._database.fact(lease.MEMBER_FACT))

@@ -26,12 +26,15 @@ def stated_by(policy: PolicyConfig) -> Values:
     return stated
 
 
-def kept_when_left_out(last_stated: Values, chosen: Values, stated: Values) -> Values:
+def kept_when_left_out(last_stated: Values, chosen: Values, policy: PolicyConfig) -> Values:
     """A line that goes missing from the file must not open the door, or move its clock."""
-    left_out = last_stated.keys() - stated.keys() - chosen.keys()
+    left_out = last_stated.keys() - stated_by(policy).keys() - chosen.keys()
     kept: Values = {}
     if "time_zone" in left_out:
         kept["time_zone"] = last_stated["time_zone"]
+    for key in ("holidays", "closed_days"):
+        if key in left_out and key not in policy.model_fields_set:  # an empty list clears it
+            kept[key] = last_stated[key]
     if "schedules" in left_out:
         both = overlap(last_stated["schedules"], STARTING_SCHEDULES)
         kept["schedules"] = {group: list(windows) for group, windows in both.items()}

@@ -3,7 +3,7 @@
 from edge_runtime.base.reasons import Reason
 from edge_runtime.store import lease
 from edge_runtime.store.database import Database
-from edge_runtime.store.door_settings import Stamp
+from edge_runtime.store.door_settings import LocalLockdown, Stamp
 from edge_runtime.store.events import EventLog
 
 _FACT = "lockdown"
@@ -22,6 +22,10 @@ def by_hub(database: Database) -> bool:
 
 def stamp(database: Database) -> Stamp:
     return Stamp.model_validate(database.fact(_STAMP_FACT) or {})
+
+
+def local(database: Database) -> LocalLockdown:
+    return LocalLockdown(on=bool(database.fact(_FACT)), stamp=stamp(database))
 
 
 def switch(database: Database, events: EventLog, on: bool, new_stamp: Stamp) -> None:

@@ -198,3 +198,11 @@ def test_joining_refuses_a_site_with_people_and_a_file_that_is_no_credential(fle
         join(fleet.site, HOPPER)
     with pytest.raises(NightgateError, match="already"):
         add_door(fleet.site.store, " SIDE ")
+
+
+def test_an_earlier_credential_does_not_replace_the_one_in_use(fleet, tmp_path):
+    door = fleet.door("Side")
+    fleet.door("Again", door)
+    with pytest.raises(NightgateError, match="earlier credential"):
+        join(door.store, tmp_path / "Side.door")
+    assert join(door.store, tmp_path / "Again.door").name == "Again"

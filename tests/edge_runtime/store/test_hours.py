@@ -139,3 +139,36 @@ def test_a_stale_form_is_refused_with_what_changed(site):
     with pytest.raises(StaleForm, match=r"by ada .*holidays of JP"):
         site.doors.set_calendar([], [], calendar)
     assert (shown(site), site.doors.time_zone) == (DAYS, "Asia/Tokyo")
+
+
+SHORT_FILE = '[door]\nname = "Front"'
+
+
+def test_a_site_that_never_set_hours_needs_no_policy_section(enrolled, refusal):
+    assert refusal() is None
+    enrolled.doors.hours.check_file(PolicyConfig())
+    write(enrolled, SHORT_FILE)
+    assert (refusal(), enrolled.doors.hours.notices()) == (None, [])
+
+
+def test_a_file_without_the_sites_hours_is_not_deployed_and_is_explained(enrolled, refusal):
+    write(enrolled, '[policy.schedules]\nstaff = ["always"]')
+    with pytest.raises(NightgateError, match="leaves them out"):
+        enrolled.doors.hours.check_file(PolicyConfig())
+    write(enrolled, SHORT_FILE)
+    assert refusal() == "out_of_hours"
+    assert "has lost policy.schedules" in enrolled.doors.hours.notices()[0]
+
+
+@pytest.mark.parametrize(("key", "value"), [("holidays", "JP"), ("closed_days", "2030-01-07")])
+def test_days_stay_closed_until_the_file_opens_them_on_purpose(site, key, value):
+    def closed():
+        return getattr(site.doors.hours.in_force(), key)
+
+    write(site, f'[policy]\n{key} = ["{value}"]')
+    assert closed() == (value,)
+    write(site, SHORT_FILE)
+    assert closed() == (value,)
+    assert f"{key} = []" in site.doors.hours.notices()[0]
+    write(site, f"[policy]\n{key} = []")
+    assert (closed(), site.doors.hours.notices()) == ((), [])
