@@ -15,7 +15,7 @@ from edge_runtime.fleet.broker import BrokerCredentials
 from edge_runtime.fleet.membership import join
 from edge_runtime.fleet.sealing import topic
 from edge_runtime.install.backup import back_up
-from edge_runtime.store import lease
+from edge_runtime.store import hold, lease
 from scripts.processes import eventually
 from scripts.scratch import add_crowd
 from tests.support.doors import SMALL
@@ -134,6 +134,7 @@ def test_recorded_messages_neither_bring_a_person_back_nor_unlock(fleet, tmp_pat
     assert not any(b"Collins" in payload for _, payload in recorded)
 
     old = restored(door, tmp_path / "backup", models)
+    hold.confirm(old.database, "ada")  # it still needs its hub
     assert refusal(old) == "out_of_date"
     as_hub = BrokerCredentials.issue(hub.database, hub.store.key, "hub").tls()
     with listener(fleet.port, topic("+", "up"), as_hub) as broker, fleet.online(old):
