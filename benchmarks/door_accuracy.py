@@ -20,7 +20,7 @@ from edge_runtime import Site
 from edge_runtime.faces.photos import read_photo
 from scripts.scratch import load_portrait, scratch_site
 
-_SEEDS = 2
+_SEEDS = 4
 _FIRST_SEED = 100_000  # clear of the seeds that settings were chosen on
 
 
@@ -44,17 +44,15 @@ def attempts(site: Site, people: list[Path], view: str, seeds: int) -> None:
             outcomes[person.name] = ["no face in the portrait"] * seeds
             continue
         for seed in range(seeds):
-            clip = head_clip(portrait, _FIRST_SEED + _SEEDS * index + seed)
+            clip = head_clip(portrait, _FIRST_SEED + _SEEDS * index + seed, size_wh=(320, 320))
             made = next(play(site, clip), None)
             outcome = "no attempt" if made is None else str(made.reason)
             if made and made.granted:
                 outcome = "granted" if made.person == person.name else "WRONG GRANT"
                 waits_sec.append(made.frame / FPS)
             outcomes.setdefault(person.name, []).append(outcome)
-    for title, group in (("all", people), ("test people", people[TEST])):
-        counts = Counter(outcome for person in group for outcome in outcomes[person.name])
-        share = counts["granted"] / counts.total()
-        print(f"Simulated night, {view}, {title}: {share:.1%} granted, {dict(counts)}", flush=True)
+    counts = Counter(outcome for each in outcomes.values() for outcome in each)
+    print(f"Simulated night, {view}: {dict(counts)}", flush=True)
     if waits_sec:
         print(f"  median time to a grant {np.median(waits_sec):.2f} s")
 
@@ -66,6 +64,6 @@ if __name__ == "__main__":
         strangers(site, "Real NIR strangers", (read_photo(file).rgb() for file in nir_frames()))
         talking = (picture.grey for clip in talking_clips() for picture in pictures_of(clip))
         strangers(site, "Talking strangers, in grey", talking)
-        attempts(site, people, "smiling_front", _SEEDS)
+        attempts(site, people[TEST], "smiling_front", _SEEDS)
         profiles = [file for person in people for file in person.glob("*profile.jpg")]
         strangers(site, "Profiles, in grey", (read_photo(file).grey for file in profiles))

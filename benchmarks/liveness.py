@@ -18,7 +18,7 @@ from scripts.scratch import load_portrait, scratch_site
 
 _SIZE_WH = (256, 288)
 _SEEDS = 1
-_FIRST_SEED = 200_000  # clear of the seeds that settings were chosen on
+_FIRST_SEED = 210_000  # clear of the seeds that settings were chosen on
 _KINDS: dict[str, Callable[[np.random.Generator], Print]] = {
     "crossed by a finger": lambda rng: Print(rng.uniform(0, 30), rng.uniform(0, 20), finger=True),
     "with a finger that mimics speech": lambda rng: Print(

@@ -42,6 +42,7 @@ _MIN_EACH_SOCKET_PX = 0.1
 _SOCKETS_PX_PER_SPOT = 4  # a poor fit moves them by chance
 _PLAIN_PX = 0.9
 _MAX_SPOT = 0.3  # a finger leaves a spot that no motion explains
+_MAX_SPOT_PER_CURVE_PX = 0.13  # and only a large turn excuses a poor fit
 _LOST_SPOT = 0.35
 _RESTART_CURVE_PX = 3
 _RESTART_SEC = 1.2  # an expression drifts, so the first patch does not serve for long
@@ -86,7 +87,7 @@ def _depth_shown(sideways_px: dict[str, float], curve_px: float, spot: float) ->
     nose_px = direction * sideways_px["nose"]
     sockets_px = [direction * sideways_px[name] for name in ("left socket", "right socket")]
     like_a_face = (
-        abs(curve_px) > _MIN_CURVE_PX
+        abs(curve_px) > max(_MIN_CURVE_PX, spot / _MAX_SPOT_PER_CURVE_PX)
         and nose_px > max(_MIN_NOSE_PX, _MIN_NOSE_OVER_CURVE * abs(curve_px))
         and sum(sockets_px) / 2 > max(_MIN_SOCKETS_PX, _SOCKETS_PX_PER_SPOT * spot)
         and min(sockets_px) > _MIN_EACH_SOCKET_PX

@@ -1,5 +1,6 @@
 """Frames in, decisions out, through the real models. All night here is simulated."""
 
+import threading
 import time
 from itertools import chain, islice
 
@@ -27,6 +28,21 @@ def test_the_enrolled_person_is_granted_once_and_logged_first(enrolled, collins)
     assert outcomes([made]) == [("grant", "Collins", "matched")]
     assert (event.sequence, event.person_id) == (made.event, made.person_id)
     assert list(decisions) == []
+
+
+def test_a_heavy_translator_looks_from_its_own_thread(enrolled, collins, monkeypatch):
+    monkeypatch.setattr(enrolled.models, "heavy", True)
+    embed = enrolled.models.night_encoder.embed
+    threads = set()
+
+    def noting_the_thread(*arguments):
+        threads.add(threading.current_thread())
+        return embed(*arguments)
+
+    monkeypatch.setattr(enrolled.models.night_encoder, "embed", noting_the_thread)
+    assert next(play(enrolled, head_clip(collins, 4, 2, SMALL))).granted
+    assert threads
+    assert threading.current_thread() not in threads
 
 
 def test_two_faces_at_once_are_judged_apart(enrolled, collins, hopper):
