@@ -18,6 +18,7 @@ from evdev import InputDevice, UInput, ecodes
 
 from edge_runtime import Site
 from edge_runtime.base.control import ask
+from edge_runtime.capture.gst import gi_module
 from edge_runtime.capture.v4l2 import ioctl, opened
 from edge_runtime.door.cameras import live_frames, sources_of
 from edge_runtime.door.inputs import Inputs
@@ -145,6 +146,7 @@ def main(bundle):
     trials = {name: lambda site, name=name: watch(site, name) for name in FORMATS}
     trials |= {each.__name__: each for each in (default_mode, wide_control, keys)}
     results = {}
+    gi_module()  # its first start scans every plug-in, which no trial should wait for
     with Site.create(f"/tmp/site-{os.getpid()}", bundle=bundle, backend="openvino") as site:
         for name, trial in trials.items():
             try:

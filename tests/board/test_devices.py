@@ -34,8 +34,9 @@ def test_a_colour_cameras_ramp_is_brought_to_full_range(result):
     assert seen["levels"][0] <= 1 and seen["levels"][-1] >= 253
 
 
-def test_with_no_size_set_the_camera_gives_720p_and_not_its_largest(result):
-    assert result("default_mode") == {"mode": "GREY 1280x720 at 30", "shape": [720, 1280]}
+def test_with_no_size_set_the_camera_gives_a_quick_mode_and_not_its_largest(result):
+    """vivid has larger sizes, up to 4K, but none at 15 frames a second."""
+    assert result("default_mode") == {"mode": "GREY 640x480 at 25", "shape": [480, 640]}
 
 
 def test_a_64_bit_exposure_control_is_driven_to_its_limit(result):
