@@ -1,4 +1,4 @@
-"""What `doctor` checks of a door's lock, wiring and readers. No check opens the door."""
+"""What `doctor` checks of a door's lock, wiring, readers and webhook. No check opens the door."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -38,6 +38,8 @@ def device_checks(store: SiteStore) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "USB reader", partial(_check_usb, reader.usb_reader)
     if reader.usb_keypad:
         yield "USB keypad", partial(_check_usb, reader.usb_keypad)
+    if store.config.webhook.url:
+        yield "webhook", partial(_check_webhook, store)
 
 
 def check_network_lock(store: SiteStore) -> str:
@@ -51,6 +53,14 @@ def check_network_lock(store: SiteStore) -> str:
             return f"{masked(door.unlock_url)}: {relay.check()}"
         except NightgateError as error:
             raise NightgateError(f"The lock {masked(door.unlock_url)} is away: {error}.") from None
+
+
+def _check_webhook(store: SiteStore) -> str:
+    from edge_runtime.links.webhook import read_secret
+
+    webhook = store.config.webhook
+    read_secret(store.path(webhook.secret_file))
+    return f"{masked(webhook.url)} has its secret; nothing was sent, since a receiver may act on it"
 
 
 def _check_osdp(device: str, key_file: Path) -> str:

@@ -85,7 +85,7 @@ class ControlHandler:
 
     def _screen_state(self, request: Message) -> Message:
         state = self._screen.state()
-        state["ready"] = self._health.can_admit()
+        state["ready"] = self._health.in_service(prompting=state["prompt"] is not None)
         if request.get("image"):
             state["image"] = self._previews.plain()
         return state

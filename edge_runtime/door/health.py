@@ -10,7 +10,7 @@ from edge_runtime.door.camera_health import CameraHealth
 from edge_runtime.door.loaded_site import LoadedSite
 from edge_runtime.door.outputs import Outputs
 from edge_runtime.door.readers import Readers
-from edge_runtime.door.states import PARTLY_WORKING, SHADOW_RUN, STATE_TEXTS, STATES
+from edge_runtime.door.states import NO_LOCK, PARTLY_WORKING, SHADOW_RUN, STATE_TEXTS, STATES
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.store import hold, lease
 
@@ -46,9 +46,12 @@ class Health:
         self._stored_faults = list(self._read_stored_faults())
         return self._known_faults()
 
-    def can_admit(self) -> bool:
+    def in_service(self, prompting: bool) -> bool:
         """Whether anyone could enter. It makes no query, so it suits the door screen's polls."""
         faults = set(self._known_faults()) - PARTLY_WORKING
+        if prompting:
+            # A person who is not shown their challenge fails it, and uses up one of their tries.
+            return "stalled" not in faults
         now = time.monotonic()
         if any(not camera.faults(now) for camera in self._cameras):
             faults.difference_update(*(camera.faults(now) for camera in self._cameras))
@@ -99,6 +102,8 @@ class Health:
         warnings += self._store.doors.hours.notices()
         if self._site.shadow:
             warnings.append(SHADOW_RUN)
+        elif not self._outputs.can_open:
+            warnings.append(NO_LOCK)
         return warnings
 
     def frames(self) -> int:

@@ -62,6 +62,12 @@ class Outputs:
             return self.lock.is_open
         return None
 
+    @property
+    def can_open(self) -> bool:
+        """Whether a grant goes to anything that could open a door."""
+        config = self._config
+        return bool(config.door.has_lock or config.osdp.device or config.webhook.url)
+
     def faults(self) -> Iterator[str]:
         if self.lock and not self.lock.working:
             yield "lock_fault"
@@ -94,7 +100,10 @@ class Outputs:
     def unlock(self, author: str, deadline: float) -> None:
         """On an operator's word, whatever the policy. It waits for the lock's answer."""
         if not (self._armed and self._config.door.has_lock):
-            raise NightgateError("This door drives no relay.")
+            raise NightgateError(
+                "This door drives no relay. It needs door.unlock_url or door.relay_line, and a run "
+                "that is no shadow run."
+            )
         self.check()
         _require_in_time(deadline)
         event = self._announcer.record("unlock", Reason.OPERATOR, author=author)
@@ -141,7 +150,7 @@ class Outputs:
     ) -> None:
         opened = self._confirmed(event, opening)
         self.signal(GRANT if opened else DENY)
-        done(opened)
+        done(opened and self.can_open)
 
     def _confirmed(self, event: int | None, opening: Future[None]) -> bool:
         if error := opening.exception():

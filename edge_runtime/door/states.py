@@ -28,3 +28,4 @@ STATES = tuple(STATE_TEXTS)
 PARTLY_WORKING = frozenset({"unlock_failed", "no_reader", "reader_away", "clock"})
 
 SHADOW_RUN = "This is a shadow run: the door decides and logs, and never unlocks."
+NO_LOCK = "No lock is set, so a grant opens nothing. Set door.unlock_url or door.relay_line."

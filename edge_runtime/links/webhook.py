@@ -22,14 +22,17 @@ _EXPIRES_SEC = 5  # a receiver may unlock on a grant, so none is sent late
 _MIN_SECRET_BYTES = 16
 
 
+def read_secret(path: Path) -> bytes:
+    secret = path.read_bytes().strip() if path.is_file() else b""
+    if len(secret) < _MIN_SECRET_BYTES:
+        raise NightgateError(f"The webhook needs a secret: openssl rand -hex 32 > {path}")
+    return secret
+
+
 class Webhook:
     def __init__(self, config: WebhookConfig, secret_file: Path) -> None:
         self._config = config
-        self._secret = secret_file.read_bytes().strip() if secret_file.is_file() else b""
-        if len(self._secret) < _MIN_SECRET_BYTES:
-            raise NightgateError(
-                f"The webhook needs a secret: openssl rand -hex 32 > {secret_file}"
-            )
+        self._secret = read_secret(secret_file)
         self._tls = tls_for(config.url)
         self._queue: queue.SimpleQueue[tuple[float, bytes] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, name="webhook", daemon=True)

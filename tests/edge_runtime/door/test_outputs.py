@@ -7,7 +7,10 @@ from benchmarks.data import mark_screen_blind
 from calibration.simulator import head_clip
 from edge_runtime import NightgateError
 from edge_runtime.base.control import ask
+from edge_runtime.door import health
 from edge_runtime.door.checks import device_checks
+from edge_runtime.door.screen import Asking
+from edge_runtime.door.states import NO_LOCK
 from edge_runtime.links import network_lock
 from scripts.mjpeg import MjpegCamera
 from scripts.processes import DoorProcess, eventually
@@ -115,3 +118,35 @@ def test_the_exit_button_calls_the_relay_in_a_lockdown_and_doctor_never_does(sit
         chip.levels[2] = True
         eventually(relay.calls)
     assert site.events.newest(1)[0].reason == "exit_button"
+
+
+def test_with_no_lock_the_screen_and_health_say_that_nothing_opens(enrolled, night):
+    configure(enrolled, "")
+    with live_door(enrolled) as live:
+        assert feed(live, night) == GRANT
+        assert result_of(enrolled) == ("not_opened", None)
+        assert NO_LOCK in live.health()["warnings"]
+
+
+def test_a_challenge_stays_on_the_screen_while_the_lock_is_away(site, relay, monkeypatch):
+    monkeypatch.setattr(health, "STALLED_AFTER_SEC", 600)
+    relay.status = 500
+    configure(site, lock_at(relay))
+    with live_door(site) as live:
+        feed(live, EMPTY[:1])
+        assert "lock_away" in live.health()["faults"]
+        assert not ask(site.folder, "screen")["ready"]
+        live._screen.asking = Asking(prompt="turn_left")
+        assert ask(site.folder, "screen")["ready"]
+        monkeypatch.setattr(health, "STALLED_AFTER_SEC", 0)
+        assert not ask(site.folder, "screen")["ready"]
+
+
+def test_doctor_finds_that_the_webhook_has_no_secret_and_sends_it_nothing(site, relay):
+    configure(site, f'[webhook]\nurl = "{relay.url}/hook?key=hunter2"')
+    check = dict(device_checks(site.store))["webhook"]
+    with pytest.raises(NightgateError, match="needs a secret"):
+        check()
+    (site.folder / "webhook.secret").write_text("s" * 32)
+    assert "hunter2" not in check()
+    assert relay.requests == []
