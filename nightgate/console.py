@@ -32,10 +32,10 @@ def serve(
     from edge_runtime.install.service import DOOR, install_services
 
     def ready(url: str, claim_url: str | None) -> None:
-        text = f"The console is at {url}"
-        if claim_url:
-            text += f"\nTo become its administrator, open this link. It works once.\n{claim_url}"
-        report(as_json, {"url": url, "claim_url": claim_url}, text)
+        report(as_json, {"url": url, "claim_url": claim_url}, f"The console is at {url}")
+        if claim_url and not as_json:
+            print("To become its administrator, open this link. It works once.")
+            print(claim_url, flush=True)
 
     door_command = [sys.executable, "-m", "nightgate", "run", "--site", str(site)]
     runner = DoorRunner(site, door_command, lambda: install_services(site, [DOOR]))

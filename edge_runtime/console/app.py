@@ -8,6 +8,7 @@ from importlib import import_module, metadata
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -81,7 +82,8 @@ def _reply(request: Request, error: Exception) -> Response:
         body = json.dumps(fault.model_dump(exclude_defaults=True))
         return Response(body, status, headers, "application/json")
     if status == 401:
-        return RedirectResponse("/login", 303)
+        wanted = f"{request.url.path}?{request.url.query}".removesuffix("?")
+        return RedirectResponse("/login" if wanted == "/" else f"/login?then={quote(wanted)}", 303)
     caller = None
     with suppress(NightgateError):  # the fault can be that the accounts cannot be read
         caller = caller_of(request)

@@ -6,6 +6,17 @@ from pathlib import Path
 from edge_runtime.settings.schema import Config
 from edge_runtime.settings.section import Section
 
+SECTION_TITLES = {
+    "camera": "Cameras",
+    "door": "Door and lock",
+    "reader": "Card reader",
+    "access": "Access",
+    "policy": "Repeated attempts",
+    "illuminator": "Light",
+    "osdp": "Access panel",
+    "home_assistant": "Home Assistant",
+    "inference": "Processor",
+}
 ID = re.compile(r"'?\b[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b'?")
 _SENTENCE_WITH_COMMAND = re.compile(r"(?<=[.?] )[^.`]*(`nightgate [^`]*`[^.`]*)+\.?")
 _SETTING = re.compile(r"(?<![{\w\"./])(?:([a-z_]+)\.)?([a-z_]+)\b(?![}\"])")
@@ -33,6 +44,8 @@ def with_titles(text: str, within: Section | None = None) -> str:
         field = getattr(schema, "model_fields", {}).get(key)
         return f"“{field.title}”" if field and field.title else match[0]
 
+    for name, section_title in SECTION_TITLES.items():
+        text = text.replace(f"under [{name}]", f"in Settings, under “{section_title}”")
     return _SETTING.sub(title, text)
 
 

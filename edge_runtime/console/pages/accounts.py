@@ -1,5 +1,7 @@
 """The pages for claiming a site, logging in, and its users."""
 
+import re
+
 from fastapi import Request
 
 from edge_runtime.console.api.accounts import check_claim
@@ -7,11 +9,14 @@ from edge_runtime.console.guard import Calling
 from edge_runtime.console.pages.render import page_router, render
 
 anyone, viewer = page_router("anyone"), page_router("viewer")
+_OWN_PAGE = re.compile(r"/[a-z][!-~]*")
 
 
 @anyone.get("/login")
-def login_page(request: Request) -> str:
-    return render("login", None, claimed=request.app.state.console.accounts.claimed)
+def login_page(request: Request, then: str = "/") -> str:
+    """`then` is the page that was asked for, and counts only if it is one of the console's."""
+    claimed = request.app.state.console.accounts.claimed
+    return render("login", None, claimed=claimed, then=then if _OWN_PAGE.fullmatch(then) else "/")
 
 
 @anyone.get("/claim/{secret}")

@@ -26,7 +26,7 @@ from edge_runtime.console.settings_form import (
     shown,
     values_from,
 )
-from edge_runtime.console.wording import with_titles
+from edge_runtime.console.wording import SECTION_TITLES, with_titles
 from edge_runtime.settings.camera import CameraConfig
 from edge_runtime.settings.file import change_settings, read_config
 from edge_runtime.settings.schema import Config
@@ -35,17 +35,6 @@ from edge_runtime.store import audit
 
 admin, forms = page_router("admin"), router("admin", prefix="/forms")
 
-_TITLES = {
-    "camera": "Cameras",
-    "door": "Door and lock",
-    "reader": "Card reader",
-    "access": "Access",
-    "policy": "Repeated attempts",
-    "illuminator": "Light",
-    "osdp": "Access panel",
-    "home_assistant": "Home Assistant",
-    "inference": "Processor",
-}
 # The doors' pages edit the first of these. A wrong path to the master key would shut everyone out.
 _ELSEWHERE = {
     "policy": ("time_zone", "schedules", "holidays", "closed_days", "admit_ungrouped"),
@@ -61,11 +50,20 @@ _HEADINGS = {
     "reader.usb_reader": "USB readers and keypads",
     "storage.snapshots": "Snapshots",
 }
+# What holds for one camera says nothing about the next that is added.
+_OF_ONE_CAMERA = {"rotation", "zone", "mirrored", "certificate_sha256"}
 _READ_BY_CONSOLE = ("home_assistant", "fleet")
 
 
 class NewCamera(Body):
     source: str
+
+
+class ShownCamera(Body):
+    """As the page showed it. Cameras' numbers can change, and several can share a host."""
+
+    source: str
+    cameras: int
 
 
 def config_of(caller: Caller) -> Config:
@@ -84,7 +82,7 @@ def section_of(config: Config, name: str, camera: int = 0) -> Section:
 
 def section_titles() -> dict[str, str]:
     names = [name for name, value in Config() if isinstance(value, Section)]
-    titles = {name: title for name, title in _TITLES.items() if name in names}
+    titles = {name: title for name, title in SECTION_TITLES.items() if name in names}
     return titles | {name: name.capitalize() for name in names if name not in titles}
 
 
@@ -136,24 +134,23 @@ def save_settings(name: str, form: Edited, caller: Calling, camera: int = 0) -> 
 def add_camera(body: NewCamera, caller: Calling) -> dict[str, str]:
     with caller.console.editing:
         listed = config_of(caller).camera
-        _check_source(body.source.strip(), listed)
+        _check_source(body.source.strip(), CameraConfig())
         entries = [listed.source] if isinstance(listed.source, str) else listed.source
-        # How another camera is mounted says nothing about this one.
-        mounting = CameraConfig().model_dump(mode="json", include={"rotation", "zone"})
-        added = {"source": body.source.strip(), **mounting}
+        defaults = CameraConfig().model_dump(mode="json", include=_OF_ONE_CAMERA)
+        added = {"source": body.source.strip(), **defaults}
         _write(caller, "camera", checked(listed, {"source": [*entries, added]}))
         audit.record(caller.site.database, caller.author, "camera_added", shown(body.source))
     return apply_settings(caller, "camera")
 
 
 @forms.delete("/cameras/{number}")
-def remove_camera(number: int, body: NewCamera, caller: Calling) -> dict[str, str]:
-    """`source` is as the page showed it, since the cameras' numbers can have changed."""
+def remove_camera(number: int, body: ShownCamera, caller: Calling) -> dict[str, str]:
     with caller.console.editing:
         config = config_of(caller)
         if isinstance(config.camera.source, str) or len(config.camera.source) == 1:
             raise NightgateError("A door needs one camera.")
-        if shown(dict(section_of(config, "camera", number))["source"]) != body.source:
+        source = shown(dict(section_of(config, "camera", number))["source"])
+        if source != body.source or len(config.camera.source) != body.cameras:
             raise NightgateError("The cameras have changed since you opened this page.")
         kept = [entry for each, entry in enumerate(config.camera.source) if each != number]
         _write(caller, "camera", {"source": kept})
@@ -174,8 +171,9 @@ def store_settings(
     site = caller.site
     config = config_of(caller)
     section = section_of(config, name, camera)
-    if name == "camera" and "source" in values:
-        _check_source(values["source"], config.camera)
+    if isinstance(section, CameraConfig) and values.keys() & {"source", "certificate_sha256"}:
+        edited = section.model_copy(update=values)
+        _check_source(edited.address, edited)
     changes = config.camera.changes_for(camera, **values) if name == "camera" else values
     saved = section_of(_write(caller, name, changes), name, camera)
     for key, secret in (secrets or {}).items():
@@ -223,9 +221,15 @@ def _write(caller: Caller, name: str, changes: Mapping[str, Any]) -> Config:
 
 def _check_source(address: str, camera: CameraConfig) -> None:
     try:
-        live = bool(address) and not isinstance(parse_source(address, camera), FileSource)
+        live = bool(address) and not isinstance(parse_source(address, CameraConfig()), FileSource)
     except NightgateError:
         live = False
     if not live:
         examples = "rtsp://user:password@192.168.1.20/stream, or /dev/video0"
         raise FieldFault({"source": f"That is not a camera's address, such as {examples}."})
+    if camera.certificate_sha256 and address.lower().startswith(("rtsp://", "http://")):
+        text = (
+            "This camera has a trusted certificate, so its address must begin with rtsps:// or "
+            "https://. To do without, clear “Trusted certificate” in the camera's settings."
+        )
+        raise FieldFault({"source": text})

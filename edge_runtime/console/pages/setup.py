@@ -34,12 +34,17 @@ _LOCK_KEYS = (
     "unlock_login",
     "unlock_user",
     "unlock_secret_file",
+    "unlock_check_url",
     "relay_line",
 )
 
 
 class Start(Body):
     on_trial: bool
+
+
+class Trust(Body):
+    fingerprint: str = ""  # the one that the owner was shown
 
 
 @admin.get("/setup")
@@ -152,12 +157,22 @@ def set_rotation(number: int, caller: Calling) -> dict[str, str]:
 
 
 @forms.post("/cameras/{number}/certificate")
-def pin_certificate(number: int, caller: Calling) -> dict[str, str]:
+def pin_certificate(number: int, body: Trust, caller: Calling) -> dict[str, Any]:
+    """Asks first, so that only a certificate whose fingerprint the owner saw is trusted."""
     source = _source(caller, number)
     if not isinstance(source, NetworkSource):
         raise NightgateError("Only a camera on the network has a certificate.")
-    pinned = {"certificate_sha256": fingerprint(fetch_certificate(source.url))}
-    settings.store_settings(caller, "camera", number, pinned)
+    offered = fingerprint(fetch_certificate(source.url))
+    if not body.fingerprint:
+        question = (
+            f"The camera's certificate has this SHA-256 fingerprint:\n\n"
+            f"{bytes.fromhex(offered).hex(':').upper()}\n\n"
+            "Is it the same as the one in the camera's own settings?"
+        )
+        return {"ask": question, "agreed": Trust(fingerprint=offered)}
+    if offered != body.fingerprint:
+        raise NightgateError("The camera now shows another certificate, so nothing was trusted.")
+    settings.store_settings(caller, "camera", number, {"certificate_sha256": offered})
     return settings.apply_settings(caller, "camera")
 
 

@@ -5,6 +5,7 @@
 //   data-in-query  send the fields in the address instead
 //   data-was     the values that the form was opened with; the server refuses it if they are stale
 //   data-ask     a question to confirm first
+//                (a reply can `ask` one too: on a yes, its `agreed` is sent as the body)
 //   data-done    what to say on success, unless the reply has `said` or `warned`
 //   data-then    where to go on success
 //   data-reveal  the reply's key that holds a secret, to show once in the element data-in names
@@ -133,9 +134,15 @@ onSubmit("[data-api]", async (form) => {
   markSent(form);
   const [method, path] = api.split(" ");
   const query = "inQuery" in form.dataset ? `?${new URLSearchParams(body)}` : "";
-  const result = await call(method, path + query, query ? null : body, patience && 1000 * patience);
+  const send = (fields) => call(method, path + query, query ? null : fields, patience && 1000 * patience);
+  let result = await send(body);
+  if (result.ask) {
+    if (!confirm(result.ask)) return;
+    result = await send(result.agreed);
+  }
   if (then) {
-    if (result.warned ?? done) sessionStorage.setItem("done", result.warned ?? done);
+    if (result.warned) sessionStorage.setItem("warned", result.warned);
+    else if (done) sessionStorage.setItem("done", done);
     return location.assign(then);
   }
   if (save) download(save, JSON.stringify(result), "application/json");
@@ -147,8 +154,10 @@ onSubmit("[data-api]", async (form) => {
   announce(result.warned ?? result.said ?? done ?? "Saved.", !result.warned);
 });
 
-if (sessionStorage.getItem("done")) announce(sessionStorage.getItem("done"));
-sessionStorage.removeItem("done");
+for (const kind of ["done", "warned"]) {
+  if (sessionStorage.getItem(kind)) announce(sessionStorage.getItem(kind), kind === "done");
+  sessionStorage.removeItem(kind);
+}
 
 document.addEventListener("input", ({ target }) => {
   if (target.form) target.form.dataset.dirty = "";

@@ -19,9 +19,10 @@ const byId = (id) => document.getElementById(id);
 const form = byId("roster");
 let digest;
 let refusedCsv;
-let neededPhotos = [];
+let attached = new Map(); // files, by their paths in the roster
 
 const chosenPhotos = () => [...form.elements.photos.files];
+const isZip = () => /\.zip$/i.test(form.elements.file.files[0].name); // it holds its own photos
 const parts = (path) => path.normalize().toLowerCase().split(/[\\/]/).filter((x) => x !== ".");
 
 // Finds the one file whose path ends as the roster's does. Two such could be two people's.
@@ -37,17 +38,32 @@ function photoFinder() {
   };
 }
 
-// A small folder goes with the roster, so that the preview judges its photos too.
-function attachedPhotos() {
-  const all = chosenPhotos();
-  const bytes = all.reduce((sum, file) => sum + file.size, 0);
-  return bytes < MAX_ATTACHED_BYTES && all.length < MAX_ATTACHED_FILES ? all : neededPhotos;
+// Photos go with the roster, so that a row whose photo is refused changes nothing. When they do not
+// all fit in a request, those of rows that change an enrolled person go first.
+function photosToAttach(changes) {
+  const find = photoFinder();
+  const paths = (test) => changes.filter(test).flatMap((change) => change.photos);
+  const required = new Set([
+    ...paths((x) => x.needs_photo || x.action === "update"),
+    ...paths((x) => x.action === "add"),
+  ]);
+  const photos = new Map();
+  let bytes = 0;
+  for (const path of new Set([...required, ...paths((x) => x.action === "keep")])) {
+    // An empty file stands for one that is missing, so that its row is refused.
+    const photo = find(path) ?? (required.has(path) ? new Blob() : null);
+    if (!photo || bytes + photo.size > MAX_ATTACHED_BYTES) continue;
+    photos.set(path, photo);
+    bytes += photo.size;
+    if (photos.size === MAX_ATTACHED_FILES) break;
+  }
+  return photos;
 }
 
 function send(digest = "") {
   const body = new FormData(form);
   body.delete("photos");
-  for (const photo of attachedPhotos()) body.append("photos", photo, photo.webkitRelativePath);
+  for (const [path, photo] of attached) body.append("photos", photo, path.replaceAll("\\", "/"));
   const meanings = [...byId("meanings").querySelectorAll("select")];
   if (meanings.length) {
     body.set("columns", JSON.stringify(Object.fromEntries(meanings.map((x) => [x.dataset.heading, x.value]))));
@@ -71,7 +87,7 @@ function askAboutColumns({ unknown_columns: headings, column_choices: choices })
 function row(change, find) {
   const { label, tone } = ACTIONS[change.action];
   const details = Object.entries(change.fields).map(([key, x]) => `${key.replaceAll("_", " ")}: ${x}`);
-  const photos = change.photos.map((path) => (find(path) ? path : `${path} (not found)`));
+  const photos = change.photos.map((path) => (isZip() || find(path) ? path : `${path} (not found)`));
   const line = element("tr");
   line.insertCell().append(element("span", label, `tag ${tone}`));
   line.insertCell().append(element("bdi", change.person));
@@ -107,17 +123,16 @@ form.addEventListener("input", ({ target }) => {
 });
 
 onSubmit("#roster", async () => {
+  attached = new Map();
   let plan = await send();
   if (plan.unknown_columns.length) return askAboutColumns(plan);
-  const toCheck = plan.changes.filter((x) => x.needs_photo).flatMap((x) => x.photos);
-  if (toCheck.length) {
-    neededPhotos = toCheck.map(photoFinder()).filter(Boolean);
-    plan = await send();
-  }
+  if (!isZip()) attached = photosToAttach(plan.changes);
+  if (attached.size) plan = await send();
   digest = plan.digest;
   refusedCsv = plan.refused_csv;
   byId("confirm").hidden = !form.elements.confirm.checked && !plan.changes.some((x) => x.action === "held");
   byId("apply").hidden = false;
+  byId("download-photos").hidden = true;
   show(plan.changes, `Preview: ${counts(plan.changes) || "no rows"}`);
 });
 
@@ -129,10 +144,12 @@ async function sendPhotos(changes) {
   const wanted = changes.filter((x) => x.person_id && ["add", "update", "keep"].includes(x.action));
   const photos = wanted.flatMap((change) => change.photos.map((path) => ({ change, path })));
   const refused = [];
+  // A roster may bring back an erased photo only when its held rows were included.
+  const fields = { from_roster: String(!form.elements.confirm.checked) };
   for (const [index, { change, path }] of photos.entries()) {
     byId("summary").textContent = `Enrolling photo ${index + 1} of ${photos.length}. Keep this page open.`;
     const result = find(path)
-      ? await sendPhoto(change.person_id, find(path), { from_roster: "true" }).catch((fault) => fault)
+      ? await sendPhoto(change.person_id, find(path), fields).catch((fault) => fault)
       : { message: "it is not in the folder that was chosen" };
     if (result.status === "enrolled") continue;
     refused.push({ ...change, action: "fault", fields: {}, photos: [], path, message: `${path}: ${result.message}` });

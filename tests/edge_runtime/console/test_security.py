@@ -66,7 +66,7 @@ def test_no_route_works_without_its_role(url, staffed, admin, nobody):
 def test_pages_need_their_role_too(admin, viewer, nobody, enrolled):
     person = f"/people/{enrolled.people.find('Collins').id}"
     for path in ("/", "/people", person, "/events", "/doors", "/doors/Main door", "/users"):
-        assert nobody.get(path).headers["location"] == "/login"
+        assert nobody.get(path).headers["location"].partition("?")[0] == "/login"
         assert viewer.get(path).status_code == admin.get(path).status_code == 200
     for path in ("/roster", "/enrol", "/audit", "/settings/door", "/setup/camera"):
         assert [x.get(path).status_code for x in (nobody, viewer, admin)] == [303, 403, 200]

@@ -4,12 +4,14 @@ from contextlib import closing
 import pytest
 
 from edge_runtime import NightgateError
+from edge_runtime.console import server
 from edge_runtime.console.door_runner import DoorRunner
 from edge_runtime.console.pages.settings import section_of, section_titles
 from edge_runtime.console.settings_form import inputs_of, is_secret, shown, values_from
 from edge_runtime.console.wording import with_titles
 from edge_runtime.settings.schema import Config
 from edge_runtime.store import clock
+from nightgate.console import serve
 from tests.support.console import client, console_thread
 
 
@@ -78,3 +80,9 @@ def test_a_clock_in_doubt_is_named_until_it_is_confirmed(admin, site, monkeypatc
     assert "The clock is right" in admin.get("/doors").text
     admin.post("/forms/clock")
     assert "clock is in doubt" not in admin.get("/people").text
+
+
+def test_serve_prints_the_link_that_claims_a_site_on_a_line_of_its_own(site, monkeypatch, capsys):
+    monkeypatch.setattr(server, "serve", lambda *given: given[-1]("http://a", "http://a/claim/b"))
+    serve(site=site.folder)
+    assert capsys.readouterr().out.splitlines()[-1] == "http://a/claim/b"
