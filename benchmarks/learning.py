@@ -34,6 +34,7 @@ from edge_runtime.door.learner import Learner
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.gallery.learning import rates
 from edge_runtime.gallery.learning.entry_scores import fit_strangers
+from edge_runtime.gallery.learning.night_template import forget_views
 from edge_runtime.gallery.learning.raising import start_afresh
 from edge_runtime.install.activate import activate
 from scripts.entries import enter
@@ -159,6 +160,9 @@ def month(work: Path, settings: dict[str, str]) -> None:
             activate(site.folder, outcome.bundle)
             site.recogniser.close()
             show_errors("adapt", site, probes, learnt=False)
+            for person in people[TEST]:  # they have their month again, at the adapted door
+                forget_views(site.people, site.people.find(person.name).id)
+            play_month(site, months[TEST])
             show_errors("Both", site, probes, learnt=True)
             show_real_strangers("Both", site, NIR_CALIBRATION + NIR_TEST)
 
