@@ -101,8 +101,8 @@ class Outputs:
         """On an operator's word, whatever the policy. It waits for the lock's answer."""
         if not (self._armed and self._config.door.has_lock):
             raise NightgateError(
-                "This door drives no relay. It needs door.unlock_url or door.relay_line, and a run "
-                "that is no shadow run."
+                "This door drives no relay. Set door.unlock_url or door.relay_line, and run the "
+                "door without --shadow."
             )
         self.check()
         _require_in_time(deadline)
