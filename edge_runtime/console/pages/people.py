@@ -37,6 +37,7 @@ _REFUSALS = {
     "closed_day": "Closed today",
     "lockdown": "Locked down",
     "no_card": "No card",
+    "needs_second_factor": "Lacks a card or PIN",
     "clock": "Clock in doubt",
     "out_of_date": "Door out of date",
 }
