@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nightgate.door_text import confirmation_text
 from nightgate.enrolling import FromOption, GroupsOption, UntilOption, sync
 from nightgate.output import HERE, JsonOption, SiteOption, listing_by_default, note, report, secret
 
@@ -70,6 +71,8 @@ def set_profile(
         person_id = store.people.find(name).id
         store.people.update(person_id, changes, new_name)
         _report_profile(store, person_id, as_json)
+        for sentence in _doors_behind(store):
+            note(sentence)
         if learning_consent_date == "":
             for sentence in _trained_on(store):
                 note(sentence)
@@ -175,11 +178,14 @@ def delete(
             "cannot enrol them again.",
             *_trained_on(store),
         ]
+        behind = _doors_behind(store)
     fields = {"person": person.name, "id": person.id, "status": "deleted", "not_erased": left}
     report(as_json, fields, f"deleted {person.name}")
     if not as_json:
         for sentence in left:
             note(sentence)
+    for sentence in behind:
+        note(sentence)
 
 
 def _opened(site: Path) -> "SiteStore":
@@ -193,9 +199,21 @@ def _set_enabled(name: str, enabled: bool, site: Path, as_json: bool) -> None:
     with _opened(site) as store:
         person = store.people.find(name)
         store.people.set_enabled(person.id, enabled)
+        behind = _doors_behind(store)
     status = "enabled" if enabled else "disabled"
     fields = {"person": person.name, "id": person.id, "status": status}
     report(as_json, fields, f"{status} {person.name}")
+    for sentence in behind:
+        note(sentence)
+
+
+def _doors_behind(store: "SiteStore") -> list[str]:
+    """A sentence for each other door that has not confirmed a change, and still admits people."""
+    return [
+        f"{door.name}: {confirmation_text(door)}"
+        for door in store.doors.await_confirmation()
+        if door.confirmation.waiting_for and door.confirmation.may_admit
+    ]
 
 
 def _report_profile(store: "SiteStore", person_id: str, as_json: bool) -> None:

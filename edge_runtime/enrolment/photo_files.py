@@ -87,6 +87,8 @@ class Uploads:
     def _open(self, key: str) -> BinaryIO:
         if len(self._claims[key]) > 1:
             raise UnreadableImage("several folders have a photo of this name; send them as a zip")
+        if not self._files[key]:  # the console sends an empty file for one that it cannot find
+            raise UnreadableImage("it is not among the photos that were chosen, or is empty")
         return io.BytesIO(self._files[key])
 
 

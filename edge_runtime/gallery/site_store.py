@@ -55,6 +55,7 @@ class SiteStore:
             # The real limits are unknown, so nothing may be erased by them.
             self.config = Config(storage=StorageConfig(keep_events=sys.maxsize))
         self._expired_sec = -math.inf
+        self._just_upgraded = False
         self.database = Database(folder / DATABASE, migrate=False)
         try:
             self._unlock()
@@ -64,6 +65,8 @@ class SiteStore:
         self.events = EventLog(
             self.database, self.key.events, self.id, self.config.storage.keep_events
         )
+        if self._just_upgraded:  # until now its hours were in site.toml alone
+            self.doors.hours.stored()
         if self.database.wipe_owed:
             self.database.wipe_journal()
 
@@ -85,7 +88,11 @@ class SiteStore:
         self.key = MasterKey.load(self.key_file, key_check)
         self.people = People(self.database, self.key, current_user())
         checkpoint = Checkpoint(self.key_file, self.id, self.folder)
-        self.database.use_key(self.key.seals, checkpoint, self.people.adopt_released)
+        self.database.use_key(self.key.seals, checkpoint, self._adopt_released)
+
+    def _adopt_released(self) -> None:
+        self.people.adopt_released()
+        self._just_upgraded = True
 
     @property
     def author(self) -> str:

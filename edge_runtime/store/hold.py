@@ -52,7 +52,7 @@ def after_restore(database: Database, backup_time: float) -> None:
 
 
 def release(database: Database, author: str) -> None:
-    """For a site that its doors or its hub have brought up to date. An altered one stays held."""
+    """For a site that its doors have brought up to date. An altered one stays held."""
     with database.transaction():
         if (held := current(database)) and held.cause != "altered":
             _lift(database, author, "brought_up_to_date", held.cause, held.cause == "older_copy")

@@ -120,3 +120,12 @@ def test_the_reference_pages_python_example_runs_unchanged(new_site, hopper, tmp
     assert enrolled.startswith("enrolled")
     assert identified.startswith("Grace Hopper") and identified.endswith("matched")
     assert welcomes == ["Welcome, Grace Hopper"]
+
+
+def test_the_upgrade_keeps_hours_that_site_toml_then_loses(released):
+    settings = released / "single/site.toml"
+    settings.write_text('[policy.schedules]\nstaff = ["always"]')
+    SiteStore(released / "single").close()
+    settings.write_text("format = 1")
+    with SiteStore(released / "single") as store:
+        assert store.doors.all()[0].settings.schedules == {}
