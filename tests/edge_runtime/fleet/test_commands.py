@@ -12,6 +12,12 @@ from tests.support.console import PASSWORD, client
 from tests.support.doors import configure
 
 
+def door_behind_a_tested_camera(site, source):
+    """The test comes first: a clip cannot follow a challenge, and would use up its tries."""
+    mark_screen_blind(site, source)
+    return DoorProcess(site.folder, "--source", source)
+
+
 def test_from_a_new_hub_to_a_grant_at_another_door(enrolled, new_site, night_video, tmp_path):
     hub, side, port = ("--site", enrolled.folder), new_site("side"), free_port()
     add = ("doors", "add", "Side", "--out", file := tmp_path / "side.door", *hub)
@@ -31,10 +37,9 @@ def test_from_a_new_hub_to_a_grant_at_another_door(enrolled, new_site, night_vid
         closing(Mosquitto(tmp_path / "b" / "mosquitto.conf", port)),
         console_process(enrolled.folder) as url,
         rtsp_server(feed) as (_, camera),
-        DoorProcess(side.folder, "--source", f"rtsp://127.0.0.1:{camera}/door"),
+        door_behind_a_tested_camera(side, f"rtsp://127.0.0.1:{camera}/door"),
         client(url, enrolled, "ada") as api,
     ):
-        mark_screen_blind(side, f"rtsp://127.0.0.1:{camera}/door")
         grants = eventually(lambda: api.get("/api/events?decision=grant").json()["events"], 60)
         assert (grants[0]["door_name"], grants[0]["person"]) == ("Side", "Collins")
         assert grants[0]["time"].endswith("+09:00")
