@@ -2,8 +2,9 @@
 
 import time
 
+from edge_runtime.access.modes import factors_demanded
 from edge_runtime.access.policy import Policy
-from edge_runtime.access.rules import own_policy
+from edge_runtime.access.rules import Rules, own_policy
 from edge_runtime.base.reasons import Reason
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.profile import Profile
@@ -22,7 +23,9 @@ class Admission:
         own, *others = store.doors.all()
         self._local = own.hours.local_time(now or time.time())
         self._own = own_policy(store, now)
-        self._policies = {own.id: self._own}
+        self._own_id = own.id
+        self._factors = factors_demanded(Rules(store))
+        self._policies: dict[str, Policy] = {}
         # Doors mostly share their rules, and then a person is judged once for all of them.
         distinct: dict[tuple[str, bool, bool], Policy] = {}
         for door in others:
@@ -35,10 +38,12 @@ class Admission:
 
     def refusal(self, person: Person, door_id: str | None = None) -> Reason | None:
         """With no door: None if any door admits them, and otherwise the own door's reason."""
-        if door_id:
+        if door_id and door_id != self._own_id:
             return self._policies[door_id].refusal(person)
         reason = self._own.refusal(person)
-        if reason:
+        if reason is None and self._lacks_a_factor(person):
+            reason = Reason.NEEDS_SECOND_FACTOR
+        if reason and not door_id:
             for policy in self._others:
                 if policy.refusal(person) is None:
                     return None
@@ -57,3 +62,9 @@ class Admission:
             else:
                 warnings.append("They have no group, and no door admits people without one.")
         return warnings
+
+    def _lacks_a_factor(self, person: Person) -> bool:
+        """At the own door. A joined door's mode is in its own settings, which the hub lacks."""
+        if self._factors.card and person.profile.card_number is None:
+            return True
+        return self._factors.pin and not person.has_pin

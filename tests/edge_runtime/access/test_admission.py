@@ -15,6 +15,7 @@ from edge_runtime.fleet.report_book import ReportBook
 from edge_runtime.gallery.profile import NO_PROFILE
 from edge_runtime.store import door_table, lease
 from edge_runtime.store.door_settings import DoorSettings, Stamp
+from tests.support.doors import configure
 from tests.support.hours import windows
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -127,3 +128,18 @@ def test_a_person_who_can_never_enter_is_warned_of(enrolled):
     assert "has ended" in warnings(groups="staff", valid_until="2020-01-01")
     assert "not begun" in warnings(groups="staff", valid_from="2099-01-01")
     assert admission.refusal(enrolled.people.get(enrolled.people.add("Ann"))) == "no_photo"
+
+
+def test_someone_without_the_card_or_pin_that_the_door_asks_for_cannot_enter(enrolled):
+    configure(enrolled, '[access]\nmode = "card_pin_and_face"')
+    person_id = enrolled.people.find("Collins").id
+
+    def refusal():
+        return Admission(enrolled.store).refusal(enrolled.people.get(person_id))
+
+    enrolled.people.update(person_id, {"card_number": 7})
+    assert refusal().value == "needs_second_factor"
+    enrolled.people.set_pin_hash(person_id, b"a hash")
+    assert refusal() is None
+    enrolled.people.update(person_id, {"card_number": None})
+    assert refusal().value == "needs_second_factor"
