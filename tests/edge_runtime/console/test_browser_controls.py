@@ -163,3 +163,16 @@ def test_a_login_leads_to_the_page_that_was_asked_for_and_never_elsewhere(page, 
     expect(page).to_have_url(f"{url}/events?decision=deny&person=a%26b")
     for elsewhere in ("//example.org", "/\\example.org", "https://example.org", "/\t/example.org"):
         assert 'data-then="/"' in nobody.get("/login", params={"then": elsewhere}).text
+
+
+def test_a_press_is_not_lost_while_the_scripts_are_still_loading(page, url, site):
+    visit(page, f"{url}/people", site)
+
+    def slowly(route):
+        page.wait_for_timeout(2000)
+        route.continue_()
+
+    page.route("**/static/forms.js", slowly)
+    page.goto(f"{url}/doors", wait_until="commit")
+    press(page, "Lock every door down")
+    expect(toast(page)).to_contain_text("Lockdown sent")
