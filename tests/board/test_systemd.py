@@ -112,7 +112,7 @@ def test_a_deployment_its_rollback_and_settings_that_break_the_door(board, light
         common = "--wheels", wheels, "--ssh-config", board.ssh_config, "--json"
         ran = nightgate("deploy", "door@board", *options, *common)
         assert ran.status == status, (ran.err, ran.lines)
-        return ran.lines[0]
+        return ran.lines[0] if status == 0 else ran.out + ran.err
 
     def serving():
         return health(board, "nightgate/site")["bundle"]
@@ -124,6 +124,6 @@ def test_a_deployment_its_rollback_and_settings_that_break_the_door(board, light
     assert deploy("--rollback")["bundle"] == serving() == old
     assert show(board)["MainPID"] == pid
 
-    assert "are back" in str(deploy("--bundle", second, "--config", bad, status=1))
+    assert "are back" in deploy("--bundle", second, "--config", bad, status=1)
     assert board.run("cat nightgate/site/site.toml") == SETTINGS.strip()
     assert serving() == old
