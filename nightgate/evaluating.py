@@ -37,7 +37,7 @@ def evaluate(
     from calibration.evaluation.tables import caveats, tables
     from train import api
 
-    if data is None and not any(map(api.is_run, (model, *model.glob("fold*")))):
+    if data is None and model.exists() and not any(map(api.is_run, (model, *model.glob("fold*")))):
         raise typer.BadParameter("A bundle needs DATA to be measured on.")
     summary = api.evaluate(
         model,

@@ -95,6 +95,8 @@ def evaluate(
     if not 0 < fpir <= 0.5:
         raise NightgateError("fpir must be above 0, and at most 0.5.")
     model = Path(model)
+    if not model.exists():
+        raise NightgateError(f"There is no run, bundle or site at {model}.")
     runs = _runs_by_fold(model)
     first_run = runs[min(runs)] if runs else None
     if data is not None:

@@ -29,7 +29,7 @@ class Journal:
         self._folder = folder
         self._group = group
         self._steps = steps
-        self._estimate_at = min(first_step + _STEPS_BEFORE_ESTIMATE, steps)
+        self._estimate_at = first_step + _STEPS_BEFORE_ESTIMATE
         self._losses: dict[str, float] = {}
         self._loss_steps = 0.0
         self._validation = ""
@@ -53,7 +53,7 @@ class Journal:
             if learner == "generator":
                 self._losses[term] = self._losses.get(term, 0) + value
         self._meter.advance(self._detail())
-        if step == self._estimate_at:
+        if step == self._estimate_at and step < self._steps:
             log.info(
                 "%d more steps on %s: about %s and %.1f GB.",
                 self._steps - step,

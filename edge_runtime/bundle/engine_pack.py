@@ -120,6 +120,8 @@ def _read(archive: zipfile.ZipFile, name: str, most_bytes: int) -> bytes:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
+    if not path.is_file():
+        raise NightgateError(f"There is no file of engines at {path}.")
     try:
         with zipfile.ZipFile(path) as archive:
             yield archive

@@ -11,8 +11,9 @@ LISTING_START = "Layers:"
 _LAYER = re.compile(r"^Name: (.*?), LayerType: (\w+), Inputs: \[(.*)$", re.MULTILINE)
 _DATATYPE = re.compile(r"Datatype: ([^,}]*)")
 _ONNX_NODE = re.compile(r"\[ONNX Layer: ([^\]]+)\]")
-# Such as CaskConvolution or CaskGemmConvolution. TensorRT-RTX calls a convolution a correlation.
-_MULTIPLYING_KIND = re.compile("conv|correlation|gemm|matrixmultiply|^fc$", re.IGNORECASE)
+# Such as CaskConvolution or CaskGemmConvolution. TensorRT-RTX calls a convolution a correlation,
+# or a fusion once it has joined it with what follows.
+_MULTIPLYING_KIND = re.compile("conv|correlation|fusion|gemm|matrixmultiply|^fc$", re.IGNORECASE)
 _PRECISIONS = {"int8": "int8", "half": "fp16", "fp16": "fp16", "float": "fp32", "fp32": "fp32"}
 
 

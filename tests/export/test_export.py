@@ -95,6 +95,7 @@ def test_every_export_builds_on_tensorrt_and_admits_the_enrolled(
     shown = nightgate("engines", "inspect", folder, "--graph", "night_encoder", "--json").lines
     layers = [line["layer"] for line in shown]
     assert sum(layer["precision"] == precision for layer in layers) >= 10
+    assert len(layers) >= 28  # the recogniser's own, also where TensorRT has fused them
     depthwise = [layer for layer in layers if "_dw_" in layer["name"]]
     assert len(depthwise) == 13
     assert not any(layer["precision"] == "int8" for layer in depthwise)
