@@ -74,7 +74,9 @@ def summary(
             reasons[event.reason] += 1
             if event.person_id and event.details.get("score") is not None:
                 margins[event.person_id].append(event.details["score"] - event.details["threshold"])
-    advice = {}
+    advice: dict[str, str] = {}
+    if not reasons:  # nobody has tried, so nothing is known of any photo
+        return reasons, advice
     for person in filter(lambda each: each.enabled, people):
         if person.id not in margins:
             advice[person.name] = "never recognised; if they came, their photo is the likely cause"
