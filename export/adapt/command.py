@@ -19,7 +19,7 @@ from edge_runtime.gallery.learning.trained_on import identity
 from export.adapt.collect import collect, scratch_in_memory
 from export.adapt.judge import against_bundle
 from export.adapt.outcome import Outcome
-from export.adapt.split import MODELS, Split, open_split
+from export.adapt.split import MODELS, REPORT, Split, open_split
 from export.api import export
 from export.deploy import Host
 from export.owner import owner_key
@@ -40,9 +40,11 @@ def adapt(
     base: Path | None = None,
 ) -> Outcome:
     """Resumes what is in `out`. `base` is an FP32 bundle to train from, if the door's is not."""
+    if list(presets) == ["both"]:
+        presets = list(_STAGES)
     presets = presets or (["encoder", "csgan"] if torch.cuda.is_available() else ["encoder"])
     if not set(presets) <= set(_STAGES):
-        raise NightgateError(f"The presets are {' and '.join(_STAGES)}.")
+        raise NightgateError(f"--presets takes {', '.join(_STAGES)} or both.")
     with scratch_in_memory(out) as scratch, caching_in(scratch):
         log.info("Collecting the pairs.")
         collected = collect(source, scratch)
@@ -74,7 +76,7 @@ def adapt(
         bundle = _export(out / MODELS, winner, precision, split, scratch) if winner else None
     trained_people = len(split.train) + len(split.validation)
     outcome = Outcome(trained_people, len(split.test), verdicts, winner, bundle)
-    write_private(out / "report.txt", "\n\n".join(outcome.sentences()).encode() + b"\n")
+    write_private(out / REPORT, "\n\n".join(outcome.sentences()).encode() + b"\n")
     return outcome
 
 

@@ -16,6 +16,7 @@ from export.adapt.collect import Collected
 log = logging.getLogger(__name__)
 
 RECORD = "adapt.json"
+REPORT = "report.txt"
 MODELS = "models"  # the runs and the new bundle, which go together when someone withdraws
 MIN_PEOPLE = 20
 _MIN_TEST_PEOPLE = 7
@@ -47,7 +48,7 @@ def open_split(collected: Collected, out: Path) -> Split:
     """The one in `out`, unless someone in it has withdrawn. Then its models are erased."""
     if (out / RECORD).exists():
         stored = Split.model_validate_json((out / RECORD).read_bytes())
-        if collected.site_id not in (stored.site_id, ""):
+        if collected.site_id != stored.site_id:
             raise NightgateError(f"{out} belongs to another site. Choose another --out.")
         gone = set(stored.everyone) - set(collected.people)
         if not gone and stored.encoders != encoders_of(read_manifest(collected.bundle)):
@@ -56,8 +57,9 @@ def open_split(collected: Collected, out: Path) -> Split:
             return stored
         log.warning("%d of the people have withdrawn, so their models are erased.", len(gone))
         shutil.rmtree(out / MODELS, ignore_errors=True)
+        (out / REPORT).unlink(missing_ok=True)
         (out / RECORD).unlink()
-    elif out.exists() and any(each.name != "report.txt" for each in out.iterdir()):
+    elif out.exists() and (out.is_file() or any(out.iterdir())):
         raise NightgateError(f"{out} holds something else. Choose another --out.")
     split = _new_split(collected)
     private_folder(out)
@@ -73,9 +75,9 @@ def _new_split(collected: Collected) -> Split:
     lacking = max(MIN_PEOPLE - len(people), _MIN_TEST_PEOPLE - len(unseen))
     if lacking > 0:
         raise NightgateError(
-            f"{len(people)} people have agreed to learning and have night views. It takes "
-            f"{MIN_PEOPLE}, of whom {_MIN_TEST_PEOPLE} are new to the bundle in use, so "
-            f"{lacking} more are needed."
+            f"It takes {MIN_PEOPLE} people who have agreed to learning, and who have a colour "
+            f"photo and a night view. Of them, {_MIN_TEST_PEOPLE} must be new to the bundle in "
+            f"use. This site has {len(people)}, with {len(unseen)} new, so it needs {lacking} more."
         )
     count = min(len(people), _MAX_PEOPLE)
     test = unseen[: max(_MIN_TEST_PEOPLE, count // 3)]

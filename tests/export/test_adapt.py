@@ -18,6 +18,7 @@ from edge_runtime.gallery.learning.views import DoorViews, offer
 from edge_runtime.gallery.person import Template
 from edge_runtime.install.activate import activate
 from export.adapt import split
+from export.adapt.collect import scratch_in_memory
 from export.adapt.command import adapt
 from export.adapt.judge import verdict_at_the_door
 from export.translator import Verdict
@@ -52,7 +53,7 @@ def recorded(site, toy_people, monkeypatch):
 
 
 def test_with_too_few_people_it_says_how_many_more(enrolled, tmp_path):
-    with pytest.raises(NightgateError, match="20 more are needed"):
+    with pytest.raises(NightgateError, match="needs 20 more"):
         adapt(enrolled.folder, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
@@ -81,9 +82,31 @@ def test_from_no_gain_to_a_signed_bundle_and_a_withdrawal(recorded, tmp_path, mo
     assert marked_bundles(recorded.store) == {}
     recorded.people.delete(people["train"][0])
     assert marked_bundles(recorded.store) == {"active": 1}
-    with pytest.raises(NightgateError, match="1 more are needed"):
+    with pytest.raises(NightgateError, match="needs 1 more"):
         adapt(recorded.folder, out, ["encoder"], SETTINGS)
-    assert not (out / "models").exists()
+    assert list(out.iterdir()) == []
+
+
+def test_naming_the_wrong_site_erases_no_models(enrolled, tmp_path):
+    other = split.Split(site_id="other", encoders="", train=["a"], validation=[], test=[])
+    (tmp_path / "adapt.json").write_text(other.model_dump_json())
+    (tmp_path / "models").mkdir()
+    with pytest.raises(NightgateError, match="belongs to another site"):
+        adapt(enrolled.folder, tmp_path, ["both"])
+    assert (tmp_path / "models").exists()
+
+
+def test_a_run_clears_what_a_kill_left_and_spares_a_running_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("export.adapt.collect._MEMORY", tmp_path)
+    (abandoned := tmp_path / f"nightgate-{os.getuid()}-abandoned").mkdir()
+    with scratch_in_memory(Path("first")) as first:
+        assert not abandoned.exists()
+        (first / "view.jpg").touch()
+        with pytest.raises(NightgateError, match="at work"), scratch_in_memory(Path("first")):
+            pass
+        with scratch_in_memory(Path("second")):
+            assert (first / "view.jpg").exists()
+    assert not first.exists()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Packs what `adapt` trains on: the active bundle, and the pictures of those who agreed.
 
-It is a tar stream of `bundle/FILE`, and of `SITE_ID/PERSON_ID/{nir,vis}/NAME.jpg`. It has no names.
+It is a tar stream of `site.id`, of `bundle/FILE`, and of `SITE_ID/PERSON_ID/{nir,vis}/NAME.jpg`.
+It holds nobody's name.
 """
 
 import io
@@ -13,12 +14,15 @@ from edge_runtime.gallery.learning.views import DoorViews
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.store import audit
 
+SITE_ID = "site.id"
+
 
 def write_pairs(store: SiteStore, stream: IO[bytes]) -> None:
     views = DoorViews(store.people)
     person_ids = views.people_with_views()
     audit.record(store.database, store.author, "views_collected", f"{len(person_ids)} people")
     with tarfile.open(fileobj=stream, mode="w|") as archive:
+        _add(archive, SITE_ID, store.id.encode())
         bundle = (store.folder / ACTIVE).resolve()
         for name in FILES:
             if (bundle / name).exists():
