@@ -15,7 +15,9 @@ from edge_runtime.base.names import tidy_name
 from edge_runtime.door.watch import one_face
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.faces.quality import in_colour
+from edge_runtime.gallery.learning.night_template import close_to_others
 from edge_runtime.gallery.learning.views import DoorViews, View, offer
+from edge_runtime.store import audit
 
 
 def record_views(site: Site, name: str, source: str | None, duration_sec: float) -> Iterator[View]:
@@ -29,18 +31,23 @@ def record_views(site: Site, name: str, source: str | None, duration_sec: float)
     site.doors.require_hub()
     views = DoorViews(site.people)
     kept = 0
+    refusal = "No frame showed exactly one usable face."
     for picture, face in one_face(site.store, site.models, source, duration_sec):
         colour = in_colour(picture, face)
         embedding = site.models.embed(picture, face, colour)
         own = site.index.scores(embedding, rows=site.index.rows(person))
         if not site.matcher.verifies(own.max(initial=-1)):
+            refusal = f"The face does not match {person.name}'s photo, so no view was kept."
+            continue
+        if close_to_others(site.matcher, person, embedding, colour):
+            refusal = "The face is too like someone else who is enrolled, so no view was kept."
             continue
         offered = offer(person.id, time.time(), site.index.space, picture, face, embedding, colour)
         if view := views.keep(offered):
             kept += 1
             yield view
     if not kept:
-        raise NightgateError(f"No frame showed exactly one usable face, like {person.name}'s.")
+        raise NightgateError(refusal)
 
 
 def record(
@@ -53,20 +60,29 @@ def record(
         raise NightgateError(
             "The name becomes a folder's, so it cannot hold / or start with a dot."
         )
-    take, saved = uuid.uuid4().hex[:8], 0
+    take = uuid.uuid4().hex[:8]
+    saved = 0
     for picture, face in one_face(site.store, site.models, source, duration_sec):
         colour = in_colour(picture, face)
         path = out / name / ("vis" if colour else "nir") / f"frame-{take}-{saved:04d}.png"
-        Image.fromarray(picture.rgb() if colour else picture.grey).save(png := io.BytesIO(), "PNG")
+        png = io.BytesIO()
+        Image.fromarray(picture.rgb() if colour else picture.grey).save(png, "PNG")
         write_private(path, png.getvalue())
         saved += 1
         yield path
     if not saved:
         raise NightgateError("No frame showed exactly one usable face.")
-    for photo, jpeg in site.people.photos(person.id).items() if person else ():
+    if person:
+        yield from _write_colour_photos(site, person.id, out / name / "vis")
+
+
+def _write_colour_photos(site: Site, person_id: str, folder: Path) -> Iterator[Path]:
+    subject = "unencrypted, with a recording"
+    audit.record(site.database, site.store.author, "photos_exported", subject, person_id=person_id)
+    for photo, jpeg in site.people.photos(person_id).items():
         picture = read_photo(io.BytesIO(jpeg))
         if any(in_colour(picture, face) for face in site.models.detector.detect(picture)):
             # Named to sort first, since a person's first photo is the one that a gallery takes.
-            path = out / name / "vis" / f"enrolled-{photo[:8]}.jpg"
+            path = folder / f"enrolled-{photo[:8]}.jpg"
             write_private(path, jpeg)
             yield path

@@ -19,7 +19,10 @@ def list_people(site: SiteOption = HERE, as_json: JsonOption = False) -> None:
 
     with SiteStore(site) as store:
         views = DoorViews(store.people)
-        for person in map(store.people.find, views.people_with_views()):
+        people = [store.people.find(each) for each in views.people_with_views()]
+        if not people:
+            note("The door holds no views. It keeps them only of people who agreed to learning.")
+        for person in sorted(people, key=lambda person: person.name.casefold()):
             held = views.of(person.id)
             day = sum(view.colour for view in held)
             night = len(held) - day
@@ -40,7 +43,11 @@ def list_views(name: NameArgument, site: SiteOption = HERE, as_json: JsonOption 
     from edge_runtime.gallery.site_store import SiteStore
 
     with SiteStore(site) as store:
-        for view in DoorViews(store.people).of(store.people.find(name).id):
+        person = store.people.find(name)
+        views = DoorViews(store.people).of(person.id)
+        if not views:
+            note(f"The door holds no views of {person.name}.")
+        for view in views:
             time = local_time(view.time, store.doors.zone)
             fields = {"colour": view.colour, "in_template": view.in_template}
             text = f"{view.id}  {time}  {'day' if view.colour else 'night'}"

@@ -13,6 +13,7 @@ from edge_runtime.gallery.learning.views import DoorViews, View
 from edge_runtime.gallery.match import Matcher
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person
+from edge_runtime.store import audit
 
 MAX_TEMPLATE_VIEWS = 8
 # Someone with a borrowed card or PIN can come back. This many tries fit within the door's rate.
@@ -75,8 +76,13 @@ def add_to_template(people: People, view: View) -> None:
     views = DoorViews(people)
     with people.database.transaction():
         held = [each for each in views.of(view.person_id) if each.in_template]
-        for old in held[: max(len(held) + 1 - MAX_TEMPLATE_VIEWS, 0)]:
-            views.mark(old, in_template=False)
+        # A person has one template. Views from another recogniser leave it, as do all of them
+        # once it has been dropped.
+        exists = people.night_template(view.person_id, view.space) is not None
+        others = [each.id for each in held if each.space == view.space and each.id != view.id]
+        staying = others[-(MAX_TEMPLATE_VIEWS - 1) :] if exists else []
+        for each in held:
+            views.mark(each, in_template=each.id in staying)
         views.mark(view, in_template=True)
         _rebuild(people, view.person_id, view.space)
 
@@ -90,6 +96,11 @@ def forget_views(people: People, person_id: str, view_id: str | None = None) -> 
             views.erase(view)
         for space in {view.space for view in chosen if view.in_template}:
             _rebuild(people, person_id, space)
+        if chosen:
+            subject = f"{len(chosen)} of their views"
+            audit.record(
+                people.database, people.author, "views_erased", subject, person_id=person_id
+            )
     people.database.wipe_journal()
     return len(chosen)
 

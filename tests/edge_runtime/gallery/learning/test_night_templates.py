@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+from calibration.record import record_views
 from edge_runtime import NightgateError
 from edge_runtime.gallery.learning.night_template import MAX_TEMPLATE_VIEWS, confirm_view
 from edge_runtime.gallery.learning.views import MAX_NIGHT_VIEWS, DoorViews
+from edge_runtime.gallery.person import Template
 from edge_runtime.store.lease import MEMBER_FACT
 from tests.support.cli import nightgate
 from tests.support.learning import AXES, add_person, like, unit
@@ -148,3 +150,43 @@ def test_a_member_door_hands_its_views_to_the_hub_where_they_await_a_yes(
     assert views.keep(offered.model_copy(update={"vector": (9 * NIGHT).tobytes()})) is None
     assert not views.keep(offered).in_template
     assert template(site, first) is None
+
+
+def test_confirming_a_view_twice_pushes_no_other_out(site, first, enters, every_night):
+    for _ in range(MAX_TEMPLATE_VIEWS):
+        enters(first, NIGHT)
+    views = DoorViews(site.people)
+    confirm_view(site.people, site.matcher, views.of(first.id)[-1])
+    assert all(view.in_template for view in views.of(first.id))
+
+
+def test_forgetting_a_view_of_an_earlier_recogniser_spares_the_template(
+    site, first, enters, every_night
+):
+    enters(first, NIGHT)
+    site.database.execute("UPDATE door_views SET space = 'earlier'")
+    enters(first, NIGHT)
+    earlier, _ = DoorViews(site.people).of(first.id)
+    assert nightgate("learning", "forget", "First", earlier.id, "--site", site.folder).status == 0
+    assert template(site, first) is not None
+    assert site.database.execute("SELECT 1 FROM actions WHERE kind = 'views_erased'")
+
+
+def test_record_keeps_no_view_that_is_more_like_someone_else(site, first, seen, monkeypatch):
+    monkeypatch.setattr("calibration.record.one_face", lambda *_: [seen])
+    monkeypatch.setattr(site.models, "embed", lambda *_: like(0, 0.6, a1=0.75))
+    with pytest.raises(NightgateError, match="too like someone else"):
+        list(record_views(site, "First", None, 1))
+    monkeypatch.setattr(site.models, "embed", lambda *_: like(0, 0.7))
+    assert len(list(record_views(site, "First", None, 1))) == 1
+
+
+def test_views_that_matched_a_removed_photo_never_return_to_the_template(
+    site, first, enters, every_night
+):
+    enters(first, NIGHT)
+    [wrong_photo] = site.people.photos(first.id)
+    site.people.remove_photo(first.id, wrong_photo)
+    site.people.add_photo(first.id, b"other", site.index.space, Template(AXES[2], True))
+    enters(first, own_night := like(2, 0.7))
+    assert np.allclose(template(site, first), own_night)
