@@ -17,6 +17,7 @@ from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.faces.quality import in_colour
 from edge_runtime.gallery.person import Person
+from edge_runtime.gallery.threshold import Spectra
 
 MIN_PEOPLE = 20
 _MAX_PEOPLE = 300
@@ -33,6 +34,14 @@ class _Embeddings:
     grey_photo: np.ndarray  # (width,): one of the nights, as if it had been enrolled
 
 
+def require_enough(people: int) -> None:
+    if people < MIN_PEOPLE:
+        raise NightgateError(
+            f"A threshold takes colour photos of {MIN_PEOPLE} people, and this site has "
+            f"{people}. Enrol {MIN_PEOPLE - people} more."
+        )
+
+
 def fit_to_photos(site: Site) -> list[Fit]:
     # A known look-alike is no stranger. The door tells them apart by other means.
     people = [each for each in site.people.all() if each.photos and not each.look_alikes]
@@ -40,18 +49,14 @@ def fit_to_photos(site: Site) -> list[Fit]:
     for person in progress(spread(people, _MAX_PEOPLE), "Simulating nights"):
         if embeddings := _embed(site, person):
             found.append(embeddings)
-    if len(found) < MIN_PEOPLE:
-        raise NightgateError(
-            f"A threshold takes colour photos of {MIN_PEOPLE} people, and this site has "
-            f"{len(found)}. Enrol {MIN_PEOPLE - len(found)} more."
-        )
+    require_enough(len(found))
 
     photos = np.stack([each.photo for each in found])
     grey_photos = np.stack([each.grey_photo for each in found])
     nights = np.concatenate([each.nights for each in found])
     night_owners = np.repeat(np.arange(len(found)), [len(each.nights) for each in found])
     strangers = night_owners[:, None] != np.arange(len(found))
-    scores = {
+    scores: dict[Spectra, np.ndarray] = {
         "night": (nights @ photos.T)[strangers],
         "day": (photos @ photos.T)[np.triu_indices(len(found), 1)],
         "mono": (nights @ grey_photos.T)[strangers],
@@ -73,7 +78,7 @@ def fit_to_photos(site: Site) -> list[Fit]:
         source = f"{len(found)} enrolled photos, and their simulated nights"
         assert fitted.impostors
         impostors = fitted.impostors.model_copy(update={"measured_on": source})
-        notes = [f"It is cautious, and fitted to {source}."]
+        notes = [f"The fit is cautious, and comes from {source}."]
         fits.append(replace(fitted, impostors=impostors, notes=notes))
     return fits
 

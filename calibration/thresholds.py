@@ -1,36 +1,28 @@
-"""Fits strangers' scores on a site's own labelled frames."""
+"""Fits a threshold to strangers' scores, and stores it in the site."""
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
 
-from calibration.datasets.plain import read_people
-from calibration.frames import spread
-from calibration.progress import progress
 from edge_runtime import Site
 from edge_runtime.access.attempt import TRIES
-from edge_runtime.base.errors import NightgateError
 from edge_runtime.bundle.manifest import Impostors
-from edge_runtime.faces.photos import UnreadableImage, read_photo
-from edge_runtime.faces.quality import flaw, in_colour
-from edge_runtime.gallery.threshold import calibration_fact, tail_score, threshold
+from edge_runtime.gallery.learning.raising import SPECTRA_TEXTS
+from edge_runtime.gallery.threshold import Spectra, calibration_fact, tail_score, threshold
 from edge_runtime.store import audit
 
-_FRAMES_A_PERSON = 30
 _MIN_PAIRS = 30
 _MIN_PAIRS_ALONE = 1000  # where the bundle has no statistics to fall back on
 _ENOUGH_ERRORS = 3  # a rate is shown by data that would hold this many errors at it
 _OUTGROWN = 0.2
-_ENROLLED_PHOTO = 0.95  # a score this high is of the template's own photo, and no trial
 _FLOOR_RATE = 1e-4
 
 
 @dataclass(frozen=True)
 class Fit:
-    spectra: str
+    spectra: Spectra
     pairs: int  # of different people; frames of one pair are not independent trials
     pairs_needed: int
     impostors: Impostors | None  # None if there is too little to fit
@@ -40,10 +32,27 @@ class Fit:
     rejected_at_10x: float | None
     notes: list[str]
 
+    def text(self, before: float) -> str:
+        """`before` is the threshold that was in force, which is infinite if there was none."""
+        subject = f"The threshold {SPECTRA_TEXTS[self.spectra]}"
+        if self.threshold is None:
+            return " ".join([f"{subject} stays as it is.", *self.notes])
+        earlier = f"{before:.3f}" if math.isfinite(before) else "none"
+        sentences = [
+            f"{subject} fits at {self.threshold:.3f} (before: {earlier}), and at "
+            f"{self.threshold_at_10x:.3f} for ten times the gallery."
+        ]
+        if self.rejected is not None:
+            sentences.append(
+                f"Those refuse {self.rejected:.1%} and {self.rejected_at_10x:.1%} of true matches."
+            )
+        return " ".join(sentences + self.notes)
+
 
 def fit_tail(scores: np.ndarray, pairs: int) -> tuple[float, float]:
     """A Gaussian's mean and deviation, at their upper 95% bounds and wide enough for the tail."""
-    mean, normal = float(scores.mean()), NormalDist()
+    mean = float(scores.mean())
+    normal = NormalDist()
     shares = [share for share in (0.05, 0.01, 0.001, 0.0001) if share * pairs >= 1]
     by_tail = [(np.quantile(scores, 1 - share) - mean) / -normal.inv_cdf(share) for share in shares]
     std = float(max(scores.std(), *by_tail, 1e-3))
@@ -51,7 +60,7 @@ def fit_tail(scores: np.ndarray, pairs: int) -> tuple[float, float]:
 
 
 def fit(
-    spectra: str,
+    spectra: Spectra,
     strangers: np.ndarray,
     pairs: int,
     genuine: np.ndarray,
@@ -73,7 +82,7 @@ def fit(
         notes.append(
             f"Too little data to show an FPIR of {fpir:g}: {pairs} pairs of people, and it takes "
             f"{needed}. The tail is extrapolated"
-            + (", and may only raise the threshold." if known else ".")
+            + (", and cannot go under the bundle's." if known else ".")
         )
         if known:
             mean, std = max(mean, known.mean), max(std, known.std)
@@ -95,56 +104,6 @@ def fit(
             "Use better photos, `enroll --camera`, or a stronger recogniser."
         )
     return Fit(spectra, pairs, needed, fitted, now, cost, later, later_cost, notes)
-
-
-def fit_to_frames(site: Site, folder: Path) -> list[Fit]:
-    """`folder` has a subfolder per person, named as enrolled; anyone else in it is a stranger."""
-    models, index = site.models, site.index
-    if not len(index):
-        raise NightgateError("Enrol people first: the frames are scored against their templates.")
-    owners = np.array([index.owner_id(row) for row in range(len(index))])
-    found: dict[str, dict[str, list[tuple[np.ndarray, np.ndarray]]]] = {}  # by spectra, then person
-    for name, samples in progress(list(read_people(folder, nir=True).items()), "Scoring"):
-        own = np.isin(owners, [person.id for person in site.people.named(name)])
-        for sample in (
-            s
-            for nir in (0, 1)
-            for s in spread([s for s in samples if s.nir == nir], _FRAMES_A_PERSON)
-        ):
-            try:
-                picture = read_photo(sample.path)
-            except UnreadableImage as error:
-                raise NightgateError(f"Cannot read {sample.path}: {error}.") from error
-            faces = models.detector.detect(picture)
-            if not faces or flaw(picture, faces[0]):
-                continue
-            colour = in_colour(picture, faces[0])
-            scores = index.scores(models.embed(picture, faces[0], colour))
-            if scores[own].max(initial=0) < _ENROLLED_PHOTO:
-                kinds = (
-                    {"day": own | ~own}
-                    if colour
-                    else {"night": index.colour, "mono": ~index.colour}
-                )
-                for spectra, rows in kinds.items():
-                    found.setdefault(spectra, {}).setdefault(name, []).append(
-                        (scores[rows & ~own], scores[rows & own])
-                    )
-
-    fits = []
-    for spectra, people in found.items():
-        frames = [frame for each in people.values() for frame in each]
-        strangers = np.concatenate([others for others, _ in frames])
-        genuine = np.array([mine.max() for _, mine in frames if len(mine)])
-        pairs = sum(len(each[0][0]) for each in people.values()) * len(set(owners)) // len(owners)
-        if len(strangers) or len(genuine):
-            known = getattr(models.manifest.impostors, spectra)
-            fits.append(
-                fit(spectra, strangers, pairs, genuine, known, len(index), site.config.access.fpir)
-            )
-    if not fits:
-        raise NightgateError(f"{folder} holds no usable frame of a face.")
-    return fits
 
 
 def store_fits(site: Site, fits: list[Fit]) -> None:

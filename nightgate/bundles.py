@@ -2,7 +2,9 @@
 
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
@@ -33,6 +35,10 @@ def activate(
     """Switch this site to another bundle or recogniser, without stopping its door."""
     if [bool(bundle), rollback, bool(recognizer)].count(True) != 1:
         raise typer.BadParameter("Give one of BUNDLE, --rollback and --recognizer.")
+    if models and not recognizer:
+        raise typer.BadParameter("--models goes with --recognizer.")
+    if owner and recognizer:
+        raise typer.BadParameter("--owner does not go with --recognizer.")
     from edge_runtime.install.activate import activate as switch_to
     from edge_runtime.install.service import deploy_here
 
@@ -42,10 +48,30 @@ def activate(
         from calibration.recognizer_bundle import write_calibrated
 
         with tempfile.TemporaryDirectory() as scratch:
-            active = switch_to(site, write_calibrated(site, recognizer, models, Path(scratch)))
+            made = write_calibrated(site, recognizer, models, Path(scratch), _signer_for(site))
+            active = switch_to(site, made)
     else:
         active = switch_to(site, _source(bundle) if bundle else None, owner)
     report(as_json, {"bundle": active.name}, f"The bundle {active.name} is active.")
+
+
+def _signer_for(site: Path) -> Callable[[bytes], bytes] | None:
+    """None if the site takes unsigned bundles."""
+    from edge_runtime.base.errors import NightgateError
+    from edge_runtime.base.layout import ACTIVE, pinned_owner
+    from edge_runtime.bundle.signing import sign
+    from export.owner import owned_bundle, owner_key
+
+    if not pinned_owner(site):
+        return None
+    try:
+        owned_bundle(site / ACTIVE)
+    except NightgateError as error:
+        raise NightgateError(
+            "This site takes only bundles that its owner signed, and that key is not here. Restore "
+            "a backup at the workstation, change the recogniser there, then `export` and `deploy`."
+        ) from error
+    return partial(sign, owner_key())
 
 
 def _source(bundle: str) -> Path | BinaryIO:
@@ -81,7 +107,11 @@ def start(
 
     with SiteStore(site) as store:
         start_trial(store, _source(bundle))
-    report(as_json, {"running": True}, "The running door now scores attempts with both bundles.")
+    report(
+        as_json,
+        {"running": True},
+        "The trial has started. While the door runs, both bundles score its attempts.",
+    )
     note("See the results with `nightgate trial`, or on the console's Learning page.")
 
 

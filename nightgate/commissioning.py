@@ -54,26 +54,21 @@ def threshold(
     as_json: JsonOption = False,
 ) -> None:
     """Fit strangers' scores, to the enrolled photos or to labelled frames."""
+    from calibration.frame_thresholds import fit_to_frames
     from calibration.photo_thresholds import fit_to_photos
-    from calibration.thresholds import fit_to_frames, store_fits
+    from calibration.thresholds import store_fits
     from edge_runtime import Site
-
-    def cost(level: float | None, rejected: float | None) -> str:
-        share = "an unknown share" if rejected is None else f"{rejected:.1%}"
-        return f"{level:.3f}, which refuses {share} of true matches" if level else "unchanged"
+    from edge_runtime.access.attempt import TRIES
 
     with Site(site) as opened:
         fits = fit_to_frames(opened, frames) if frames else fit_to_photos(opened)
+        in_force = opened.matcher.site_thresholds
+        comparisons = len(opened.index) * TRIES
         if not dry_run:
             store_fits(opened, fits)
     for fit in fits:
-        now, later = (
-            cost(fit.threshold, fit.rejected),
-            cost(fit.threshold_at_10x, fit.rejected_at_10x),
-        )
         fields = asdict(fit) | {"impostors": fit.impostors and fit.impostors.model_dump()}
-        text = f"{fit.spectra}: {now}. With ten times the gallery: {later}. {' '.join(fit.notes)}"
-        report(as_json, fields, text)
+        report(as_json, fields, fit.text(before=in_force.level(fit.spectra, comparisons)))
     if not any(fit.impostors for fit in fits):
         raise typer.Exit(1)
     if not dry_run:

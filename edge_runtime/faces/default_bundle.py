@@ -33,12 +33,14 @@ _SFACE_IMPOSTORS = ImpostorsBySpectra(
 _INSIGHTFACE_MEAN = _INSIGHTFACE_STD = 127.5
 
 
-def default_bundle(models: Path | None = None, recognizer: Path | None = None) -> Bundle:
+def default_bundle(
+    models: Path | None = None, recognizer: Path | None = None, detector: bytes | None = None
+) -> Bundle:
     """`models` is a folder to read in place of the hub.
 
-    `recognizer` replaces SFace. It is an ONNX file, or the name "auraface".
+    `recognizer` replaces SFace. It is an ONNX file, or the name "auraface". `detector` is another
+    bundle's FP32 graph, which saves fetching YuNet.
     """
-    yunet = graphs.simplified(graphs.dequantized(onnx.load_from_string(YUNET.read(models))))
     if recognizer is None:
         encoder = graphs.simplified(graphs.dequantized(onnx.load_from_string(SFACE.read(models))))
         space, impostors = f"sface-{SFACE.sha256[:16]}", _SFACE_IMPOSTORS
@@ -61,11 +63,16 @@ def default_bundle(models: Path | None = None, recognizer: Path | None = None) -
     return with_self_test(
         manifest,
         {
-            "detector": graphs.as_detector(graphs.with_grey_input(yunet)).SerializeToString(),
+            "detector": detector or _yunet(models),
             "photo_encoder": encoder.SerializeToString(),
             "night_encoder": graphs.with_grey_input(encoder).SerializeToString(),
         },
     )
+
+
+def _yunet(models: Path | None) -> bytes:
+    yunet = graphs.simplified(graphs.dequantized(onnx.load_from_string(YUNET.read(models))))
+    return graphs.as_detector(graphs.with_grey_input(yunet)).SerializeToString()
 
 
 def _read_recognizer(recognizer: Path, models: Path | None) -> tuple[bytes, Licence]:

@@ -5,6 +5,7 @@ from PIL import Image
 
 from calibration.camera import calibrate_camera
 from calibration.datasets.plain import read_people
+from calibration.frame_thresholds import fit_to_frames
 from calibration.record import record
 from calibration.simulator import FPS, head_clip
 from calibration.thresholds import fit
@@ -75,6 +76,7 @@ def test_record_keeps_one_person_and_calibrate_reads_it(enrolled, collins, hoppe
     files = list(record(enrolled, "collins", tmp_path / "set", str(video), 10))
     assert [each.nir for each in read_people(tmp_path / "set")["Collins"]] == [True] * 5 + [False]
     assert {enrolled.identify(file)[0].person for file in files} == {"Collins"}
+    assert enrolled.database.execute("SELECT 1 FROM actions WHERE kind = 'photos_exported'")
     with pytest.raises(NightgateError, match="cannot hold /"):
         next(record(enrolled, "../x", tmp_path / "set", str(video), 10))
 
@@ -152,3 +154,15 @@ def test_bench_names_each_stage_and_a_jetsons_power_mode(site, tmp_path, monkeyp
     lines = nightgate("bench", "--frames", 10, "--site", site.folder, "--json").lines
     assert [line["stage"] for line in lines] == ["detect", "quality", "liveness", "embed", "search"]
     assert {line["power_mode"] for line in lines} == {"15W"}
+
+
+def test_a_misspelt_subfolder_is_named_as_the_cause(enrolled, collins, tmp_path, caplog):
+    (folder := tmp_path / "set" / "Colins").mkdir(parents=True)
+    Image.fromarray(next(head_clip(collins, 4, 1))).save(folder / "0.png")
+    fit_to_frames(enrolled, tmp_path / "set")
+    assert "'Colins' match Collins" in caplog.text
+
+
+def test_a_fit_shows_the_threshold_that_it_replaces():
+    assert "(before: 0.738)" in fitted(0.1, 0.08, 100).text(before=0.738)
+    assert "(before: none)" in fitted(0.1, 0.08, 100).text(before=np.inf)

@@ -1,18 +1,25 @@
 """A recogniser with no statistics gets its threshold from the enrolled photos."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from onnx import helper, numpy_helper
 
 from benchmarks.data import TRAIN, nir_frames
 from edge_runtime import NightgateError, Site
 from edge_runtime.base.samples import COLLINS
 from edge_runtime.bundle.graphs import make_model
+from edge_runtime.bundle.signing import sign
+from edge_runtime.bundle.store import bundle_at
 from edge_runtime.faces.default_bundle import default_bundle
+from edge_runtime.install.activate import activate
+from export.owner import owner_key
 from scripts.fetch_test_models import TEST_MODELS
+from tests.support.bundles import owner
 from tests.support.cli import nightgate
 
 WIDTH = 512
@@ -38,8 +45,8 @@ def wide_recognizer(bundle, tmp_path_factory):
 
 
 def move_to(recognizer, site):
-    options = ["--models", TEST_MODELS, "--site", site.folder]
-    return nightgate("activate", "--recognizer", recognizer, *options)
+    """With no --models: the site's own detector serves."""
+    return nightgate("activate", "--recognizer", recognizer, "--site", site.folder)
 
 
 def test_too_few_people_leave_the_site_as_it_was(enrolled, wide_recognizer):
@@ -50,6 +57,15 @@ def test_too_few_people_leave_the_site_as_it_was(enrolled, wide_recognizer):
     assert enrolled.identify(COLLINS)[0].person == "Collins"
 
 
+def test_a_signed_site_does_not_move_without_its_owners_key(
+    site, bundle, wide_recognizer, tmp_path
+):
+    key = Ed25519PrivateKey.generate()
+    bundle.save(tmp_path / "signed", partial(sign, key))
+    activate(site.folder, tmp_path / "signed", key.public_key().public_bytes_raw().hex())
+    move_to(wide_recognizer, site).failed_with("that key is not here")
+
+
 def test_auraface_is_checked_against_its_hash(tmp_path):
     for model in TEST_MODELS.iterdir():
         (tmp_path / model.name).symlink_to(model)
@@ -58,11 +74,16 @@ def test_auraface_is_checked_against_its_hash(tmp_path):
         default_bundle(tmp_path, Path("auraface"))
 
 
-def test_25_photos_give_a_threshold_that_no_real_nir_stranger_reaches(site, wide_recognizer, data):
+def test_25_photos_give_a_threshold_that_no_real_nir_stranger_reaches(
+    site, bundle, wide_recognizer, data, tmp_path
+):
     people = sorted((data / "portraits").iterdir())[TRAIN][:25]
     for person in people:
         site.enroll(person.name, person / "neutral_front.jpg")
+    bundle.save(tmp_path / "signed", partial(sign, owner_key()))
+    activate(site.folder, tmp_path / "signed", owner())
     assert move_to(wide_recognizer, site).status == 0
+    assert bundle_at(site.folder).signer == owner()
     with Site(site.folder) as moved:
         assert moved.index.vectors().shape == (25, WIDTH)
         known = [moved.identify(each / "smiling_front.jpg")[0].person for each in people]
