@@ -1,6 +1,7 @@
 """Fits strangers' scores on a site's own labelled frames."""
 
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from edge_runtime.base.errors import NightgateError
 from edge_runtime.faces.models import Models
 from edge_runtime.faces.photos import UnreadableImage, read_photo
 from edge_runtime.faces.quality import flaw, in_colour
-from edge_runtime.gallery.threshold import Spectra
+from edge_runtime.gallery.threshold import Spectra, threshold
 
 log = logging.getLogger(__name__)
 
@@ -66,18 +67,17 @@ def _score_person(
     site: Site, name: str, samples: list[Sample], own_rows: np.ndarray
 ) -> Iterator[tuple[Spectra, _FrameScores]]:
     index = site.index
-    taken_for = set()
+    taken_for: set[str] = set()
     for embedding, colour in _embeddings(site.models, samples):
         scores = index.scores(embedding)
         if scores[own_rows].max(initial=0) >= _ENROLLED_PHOTO:
             continue
-        person = site.matcher.match(embedding, colour, TRIES).person
-        if person and not own_rows[index.rows(person)].any():
-            taken_for.add(person.name)
         templates: dict[Spectra, np.ndarray] = {"night": index.colour, "mono": ~index.colour}
         if colour:
             templates = {"day": np.ones(len(scores), bool)}
         for spectra, rows in templates.items():
+            matching = rows & ~own_rows & (scores >= _unfitted_threshold(site, spectra))
+            taken_for |= {index.owner(int(row)).name for row in np.flatnonzero(matching)}
             yield spectra, _FrameScores(name, scores[rows & ~own_rows], scores[rows & own_rows])
     for other in sorted(taken_for):
         log.warning(
@@ -86,6 +86,14 @@ def _score_person(
             name,
             other,
         )
+
+
+def _unfitted_threshold(site: Site, spectra: Spectra) -> float:
+    """The bundle's own, since an earlier fit to the same frames has risen above them."""
+    known = getattr(site.models.manifest.impostors, spectra)
+    if known is None:
+        return math.inf
+    return threshold(known, site.config.access.fpir, len(site.index) * TRIES)
 
 
 def _embeddings(models: Models, samples: list[Sample]) -> Iterator[tuple[np.ndarray, bool]]:
