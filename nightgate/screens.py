@@ -3,6 +3,7 @@
 import sys
 from dataclasses import asdict
 from typing import Annotated
+from urllib.parse import urlsplit
 
 import typer
 
@@ -35,9 +36,16 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Print the secret link that a screen's browser opens."""
-    if not console.startswith(("http://", "https://")):
-        raise typer.BadParameter("--console is like https://door.local:8480.")
     import segno
+
+    from edge_runtime.settings.links import LOOPBACK
+
+    address = urlsplit(console)
+    on_this_machine = address.scheme == "http" and address.hostname in LOOPBACK
+    if not (on_this_machine or (address.scheme == "https" and address.hostname)):
+        raise typer.BadParameter(
+            "--console is like https://door.local:8480. Only loopback is served without TLS."
+        )
 
     from edge_runtime.console.door_screen.credentials import Screens
     from edge_runtime.gallery.site_store import SiteStore

@@ -110,7 +110,7 @@ def hopper(models):
 @pytest.fixture(scope="session")
 def night_video(collins, tmp_path_factory):
     path = tmp_path_factory.mktemp("videos") / "collins.webm"
-    write_video(path, head_clip(collins, 4, 2), FPS)
+    write_video(path, head_clip(collins, 4, 3), FPS)
     return path
 
 

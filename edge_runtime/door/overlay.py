@@ -18,7 +18,7 @@ def annotated(rgb: np.ndarray, sightings: list[Sighting], zoom: float = 1) -> np
         elif verdict.reason is Reason.MATCHED and verdict.person:
             colour, label = _GRANTED, f"Granted: {verdict.person.name}"
         else:
-            colour, label = _DENIED, f"Denied: {verdict.reason}"
+            colour, label = _DENIED, f"Denied: {verdict.reason.replace('_', ' ')}"
         x, y, width, height = (zoom * sighting.face.box_xywh).round().astype(int).tolist()
         cv2.rectangle(rgb, (x, y), (x + width, y + height), colour, 2)
         write_label(rgb, label, (x, y - 10), colour)

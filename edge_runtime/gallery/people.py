@@ -149,6 +149,8 @@ class People:
             if not stored.person.profile.learning_consent_date:
                 self._forget_views(stored)
             self._save(stored, "updated", differences(old, stored.person))
+        if old.profile.learning_consent_date and not stored.person.profile.learning_consent_date:
+            self.database.wipe_journal()
 
     def set_enabled(self, person_id: str, enabled: bool) -> None:
         with self._editing():

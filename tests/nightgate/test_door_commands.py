@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from benchmarks.data import mark_screen_blind
+from edge_runtime import Site
 from edge_runtime.base.samples import COLLINS, HOPPER
 from scripts.fetch_test_models import TEST_MODELS
 from scripts.processes import COMMAND
@@ -23,6 +25,8 @@ def test_a_whole_day_and_no_command_opens_a_connection(tmp_path, night_video):
         return ran.lines
 
     run("init", tmp_path / "site", "--models", TEST_MODELS, "--backend", "openvino", "--json")
+    with Site(tmp_path / "site") as opened:
+        mark_screen_blind(opened)
     first, second = run("enroll", NAME, __file__, COLLINS, *site, status=1)
     assert (first["status"], first["reason"]) == ("rejected", "unreadable")
     assert second.items() >= {"file": str(COLLINS), "person": NAME, "status": "enrolled"}.items()
@@ -60,7 +64,8 @@ def test_a_batch_goes_on_past_a_bad_photo(site, tmp_path):
 def test_a_live_door_stops_cleanly_on_sigterm(enrolled, night_video):
     with rtsp_server(f"filesrc location={night_video} ! matroskademux ! vp8dec") as (_, port):
         command = [*COMMAND, "run", "--site", enrolled.folder]
-        command += ["--source", f"rtsp://127.0.0.1:{port}/door"]
+        mark_screen_blind(enrolled, url := f"rtsp://127.0.0.1:{port}/door")
+        command += ["--source", url]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as door:
             line = door.stdout.readline()
             door.send_signal(signal.SIGTERM)

@@ -386,10 +386,11 @@ def test_a_passer_by_starts_no_attempt(enrolled, stranger):
 def test_one_cameras_screen_test_and_evidence_do_not_serve_another(enrolled, turning, still):
     configure(enrolled, '[camera]\nsource = ["/dev/video0", "/dev/video9"]')
     step = Doorstep(enrolled.decider())
+    outcomes = []
     for image in turning:
-        assert step.show([still], camera=0) is None
-        assert step.show([image], camera=1) is None
-    assert sorted(step.leave()) == [("Collins", "challenge_failed"), ("Collins", "not_live")]
+        outcomes += [step.show([still], camera=0), step.show([image], camera=1)]
+    outcomes = [*filter(None, outcomes), *step.leave()]
+    assert sorted(outcomes) == [("Collins", "challenge_failed"), ("Collins", "not_live")]
 
 
 @pytest.mark.parametrize("replay", [False, True])

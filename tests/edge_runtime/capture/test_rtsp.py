@@ -3,6 +3,7 @@ from itertools import islice
 
 import pytest
 
+from benchmarks.data import mark_screen_blind
 from edge_runtime import NightgateError
 from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import parse_source
@@ -18,11 +19,10 @@ def stream(port, credentials=""):
 
 
 def test_the_door_grants_from_a_live_stream(enrolled, night_video):
-    with (
-        rtsp_server(f"filesrc location={night_video} ! matroskademux ! vp8dec") as (_, port),
-        closing(enrolled.decisions(f"rtsp://127.0.0.1:{port}/door")) as decisions,
-    ):
-        made = next(decisions)
+    with rtsp_server(f"filesrc location={night_video} ! matroskademux ! vp8dec") as (_, port):
+        mark_screen_blind(enrolled, url := f"rtsp://127.0.0.1:{port}/door")
+        with closing(enrolled.decisions(url)) as decisions:
+            made = next(decisions)
     assert (made.decision, made.person) == ("grant", "Collins")
     assert enrolled.events.newest(1)[0].details["replay"] is False
 

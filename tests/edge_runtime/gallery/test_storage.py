@@ -170,7 +170,9 @@ def test_every_filter_pages_through_just_what_a_scan_finds(site):
                 )
             )
         ]
+        door, person, *others = values
+        wanted = Filter(door, (person,) if person else (), *others)
         found, before = [], None
-        while page := search(site.database, Filter(*values), 3, before):
+        while page := search(site.database, wanted, 3, before):
             found, before = found + page, (page[-1].time, page[-1].id)
         assert found == expected != []
