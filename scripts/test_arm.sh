@@ -31,4 +31,4 @@ fi
     tests/edge_runtime/gallery/test_match.py tests/board/test_arm.py
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu PYTHONPATH=$arm/packages OPENBLAS_NUM_THREADS=1
 exec qemu-aarch64 -cpu cortex-a76 -E "LD_LIBRARY_PATH=$arm/python/lib" \
-    "$arm/python/bin/python3.10" -m pytest "$@"
+    "$arm/python/bin/python3.10" -m pytest --hypothesis-profile ci "$@"  # it allows slow draws
