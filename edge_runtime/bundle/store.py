@@ -31,6 +31,8 @@ class Bundle:
     @classmethod
     def load(cls, folder: Path) -> "Bundle":
         source = folder.resolve()  # an activation may move a link while this reads
+        if source.is_dir() and not any((source / name).exists() for name in FILES):
+            raise NightgateError(f"{folder} is not a bundle. `nightgate export` makes one.")
         text = _read(source, MANIFEST)
         manifest = _parse(folder, text)
         signer = None

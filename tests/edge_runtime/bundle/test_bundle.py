@@ -117,3 +117,8 @@ def test_a_users_own_recogniser_enrols_but_matches_nobody_until_measured(tmp_pat
         assert site.enroll("Collins", COLLINS).status == "enrolled"
         (found,) = site.identify(COLLINS)
         assert (found.person, found.reason) == (None, "uncalibrated")
+
+
+def test_another_kind_of_folder_is_not_called_damaged(tmp_path):
+    with pytest.raises(NightgateError, match="is not a bundle"):
+        Bundle.load(tmp_path)

@@ -190,3 +190,10 @@ def test_views_that_matched_a_removed_photo_never_return_to_the_template(
     site.people.add_photo(first.id, b"other", site.index.space, Template(AXES[2], True))
     enters(first, own_night := like(2, 0.7))
     assert np.allclose(template(site, first), own_night)
+
+
+def test_a_withdrawal_can_be_part_of_a_larger_change(site, first, enters):
+    enters(first, NIGHT)
+    with site.database.transaction():
+        site.people.update(first.id, {"learning_consent_date": ""})
+    assert DoorViews(site.people).of(first.id) == []
