@@ -41,6 +41,7 @@ def default_bundle(
     `recognizer` replaces SFace. It is an ONNX file, or the name "auraface". `detector` is another
     bundle's FP32 graph, which saves fetching YuNet.
     """
+    detector = detector or _yunet(models)
     if recognizer is None:
         encoder = graphs.simplified(graphs.dequantized(onnx.load_from_string(SFACE.read(models))))
         space, impostors = f"sface-{SFACE.sha256[:16]}", _SFACE_IMPOSTORS
@@ -63,7 +64,7 @@ def default_bundle(
     return with_self_test(
         manifest,
         {
-            "detector": detector or _yunet(models),
+            "detector": detector,
             "photo_encoder": encoder.SerializeToString(),
             "night_encoder": graphs.with_grey_input(encoder).SerializeToString(),
         },
