@@ -9,7 +9,7 @@ import numpy as np
 from calibration.frames import spread
 from calibration.progress import progress
 from calibration.simulator import Portrait, head_frame
-from calibration.thresholds import Fit, fit
+from calibration.thresholds import FROM_FRAMES, Fit, fit
 from edge_runtime import Site
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.picture import Picture
@@ -64,7 +64,10 @@ def fit_to_photos(site: Site) -> list[Fit]:
     pairs = len(found) * (len(found) - 1) // 2
     fits = []
     for spectra, of_strangers in scores.items():
-        known = getattr(site.models.manifest.impostors, spectra)
+        # Simulated nights never lower a threshold that real frames have set.
+        in_force = getattr(site.matcher.impostors, spectra)
+        from_frames = in_force and in_force.measured_on.startswith(FROM_FRAMES)
+        known = in_force if from_frames else getattr(site.models.manifest.impostors, spectra)
         fitted = fit(
             spectra,
             of_strangers,
@@ -77,6 +80,8 @@ def fit_to_photos(site: Site) -> list[Fit]:
         )
         source = f"{len(found)} enrolled photos, and their simulated nights"
         assert fitted.impostors
+        if from_frames:
+            source = f"{in_force.measured_on.partition(';')[0]}; {source}"
         impostors = fitted.impostors.model_copy(update={"measured_on": source})
         notes = [f"The fit is cautious, and comes from {source}."]
         fits.append(replace(fitted, impostors=impostors, notes=notes))

@@ -13,6 +13,7 @@ from edge_runtime.gallery.learning.raising import SPECTRA_TEXTS
 from edge_runtime.gallery.threshold import Spectra, calibration_fact, tail_score, threshold
 from edge_runtime.store import audit
 
+FROM_FRAMES = "this site"  # how the origin of a fit to real frames begins
 _MIN_PAIRS = 30
 _MIN_PAIRS_ALONE = 1000  # where the bundle has no statistics to fall back on
 _ENOUGH_ERRORS = 3  # a rate is shown by data that would hold this many errors at it
@@ -86,7 +87,7 @@ def fit(
         )
         if known:
             mean, std = max(mean, known.mean), max(std, known.std)
-    fitted = Impostors(mean=mean, std=std, floor=0.5, measured_on=f"this site, {pairs} pairs")
+    fitted = Impostors(mean=mean, std=std, floor=0.5, measured_on=f"{FROM_FRAMES}, {pairs} pairs")
     # No stranger who was seen may match, whatever the curve says.
     floor = max(
         known.floor if known else tail_score(fitted, _FLOOR_RATE), float(strangers.max()) + 0.02

@@ -16,12 +16,16 @@ from edge_runtime.faces import detect
 
 # A map from a crop to the frame is a 2x2 matrix whose rows are the crop's axes, and an origin.
 # A row of `faces` is seven pairs: the centre, the size and five landmarks.
+# The reduced frame is rounded to whole levels, as on the host, or a near tie picks another cell.
 _TEXT = """
 <ir_version: 9, opset_import: ["" : {opset}, "steps" : 1]>
 fused (uint8[1, 1, {height}, {width}] frame) => (float[1, ?] result) {{
     image = Cast <to = 1> (frame)
     boxed = AveragePool <kernel_shape = [{step}, {step}], strides = [{step}, {step}]> (image)
-    reduced = Resize <mode = "linear"> (boxed, , , reduced_shape)
+    resized = Resize <mode = "linear"> (boxed, , , reduced_shape)
+    half_level = Constant <value = float {{0.5}}> ()
+    raised = Add (resized, half_level)
+    reduced = Floor (raised)
     scan_input = Pad (reduced, padding)
     scan_output = steps.Scan (scan_input)
     scan_scores, scan_faces = steps.Decode (scan_output, scan_origins, scan_strides)

@@ -229,7 +229,7 @@ class People:
             files = [tag for tag, of in self._photos.file_tags(person_id).items() if of == photo]
             self._note_erased([*files, self.file_tag(jpeg)])
             self.database.execute("DELETE FROM photos WHERE id = ?", (photo,))
-            stored.sealed_night = None  # its views were accepted for matching that photo
+            self._forget_views(stored)  # they were accepted for matching that photo
             self._save(stored, "photo_removed")
         self.database.wipe_journal()
 

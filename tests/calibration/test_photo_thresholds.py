@@ -10,12 +10,14 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from onnx import helper, numpy_helper
 
 from benchmarks.data import TRAIN, nir_frames
+from calibration import photo_thresholds
 from edge_runtime import NightgateError, Site
-from edge_runtime.base.samples import COLLINS
+from edge_runtime.base.samples import COLLINS, HOPPER
 from edge_runtime.bundle.graphs import make_model
 from edge_runtime.bundle.signing import sign
 from edge_runtime.bundle.store import bundle_at
 from edge_runtime.faces.default_bundle import default_bundle
+from edge_runtime.gallery.threshold import calibration_fact
 from edge_runtime.install.activate import activate
 from export.owner import owner_key
 from scripts.fetch_test_models import TEST_MODELS
@@ -92,3 +94,16 @@ def test_25_photos_give_a_threshold_that_no_real_nir_stranger_reaches(
         assert [each.person for each in strangers] == [None] * len(strangers)
         usual = site.matcher.site_thresholds.level("night", 25)
         assert usual < moved.matcher.site_thresholds.level("night", 25) < usual + 0.15
+
+
+def test_photos_never_lower_a_threshold_that_real_frames_have_set(site, monkeypatch):
+    monkeypatch.setattr(photo_thresholds, "MIN_PEOPLE", 2)
+    monkeypatch.setattr("calibration.thresholds._MIN_PAIRS", 1)
+    site.enroll("Collins", COLLINS)
+    site.enroll("Hopper", HOPPER)
+    real = {"mean": 0.1, "std": 0.09, "floor": 0.93, "measured_on": "this site, 40 pairs"}
+    site.database.set_fact(calibration_fact(site.models.manifest), {"night": real})
+    with Site(site.folder) as calibrated:
+        calibrated.recogniser.models = site.models
+        night, day, _ = photo_thresholds.fit_to_photos(calibrated)
+    assert day.impostors.floor < 0.93 == night.impostors.floor
