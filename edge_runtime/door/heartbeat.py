@@ -25,6 +25,11 @@ class Heartbeat:
         self._beat_sec = now
         state = self._health.state()
         if state != self._state:
+            if (
+                self._state == "starting"
+            ):  # not before, so that a door that cannot start says only why
+                for warning in self._health.warnings():
+                    log.warning("%s", warning)
             log.info("Health: %s. %s", state, STATE_TEXTS[state])
             self._state = state
         notify(f"READY=1\nWATCHDOG=1\nSTATUS={state}")

@@ -3,7 +3,6 @@
 A frame goes one way, in `step`: lighting, the decider, the outputs, then all that can wait.
 """
 
-import logging
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -36,8 +35,6 @@ from edge_runtime.faces.track import LOST_AFTER_SEC
 from edge_runtime.gallery.recogniser import Recogniser
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.store.lease import MEMBER_FACT
-
-log = logging.getLogger(__name__)
 
 
 class LiveDoor:
@@ -76,8 +73,6 @@ class LiveDoor:
         self._previews = Previews(sources)
         if self.announcer.metrics:
             self.announcer.metrics.watch(self._health.state, self._health.lost_frames)
-        for warning in self._health.warnings():
-            log.warning("%s", warning)
 
         self.control = ControlHandler(
             control_store,

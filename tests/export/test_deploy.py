@@ -147,7 +147,7 @@ main()
         "install.service prepare",
         "install.service _restart_with",
         "install.activate asking",  # the door is trying the new bundle
-        "layout link",  # the previous link has moved, and the active one is next
+        "base.layout _set_pair",  # the links are rerouted, and the switch is next
     ],
 )
 def test_a_kill_after_each_step_leaves_the_old_bundle_serving(door, bundle, tmp_path, step):

@@ -66,6 +66,7 @@ def test_a_later_format_asks_for_an_upgrade(tmp_path):
 
 def test_a_model_with_the_wrong_hash_is_refused(tmp_path):
     (tmp_path / YUNET.file).write_bytes(b"something else")
+    (tmp_path / SFACE.file).symlink_to(TEST_MODELS / SFACE.file)
     with pytest.raises(NightgateError, match="wrong SHA-256"):
         default_bundle(tmp_path)
 

@@ -71,12 +71,12 @@ def test_a_panel_with_another_key_gets_nothing(wired):
 
 
 def test_a_key_that_the_panel_sets_outlasts_a_restart(tmp_path):
-    bus = Bus()
     new_key = KEY[::-1]
     key_file = tmp_path / "key"
     key_file.write_text(KEY.hex())
     keyset = command("Keyset", type=1, data=new_key)
     for key in (KEY, new_key):
+        bus = Bus()  # half a message from before would make libosdp's panel back off for minutes
         reader = OsdpReader(OsdpConfig(device=bus.device), key_file)
         with closing(reader), closing(Panel(bus, key)) as panel:
             assert panel.control.sc_wait(0, 30)
