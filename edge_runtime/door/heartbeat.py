@@ -25,9 +25,8 @@ class Heartbeat:
         self._beat_sec = now
         state = self._health.state()
         if state != self._state:
-            if (
-                self._state == "starting"
-            ):  # not before, so that a door that cannot start says only why
+            # Not earlier, so that a door which cannot start says only why.
+            if self._state == "starting":
                 for warning in self._health.warnings():
                     log.warning("%s", warning)
             log.info("Health: %s. %s", state, STATE_TEXTS[state])
