@@ -127,3 +127,4 @@ def test_a_deployment_its_rollback_and_settings_that_break_the_door(board, light
     assert "are back" in deploy("--bundle", second, "--config", bad, status=1)
     assert board.run("cat nightgate/site/site.toml") == SETTINGS.strip()
     assert serving() == old
+    board.run("systemctl --user disable --now nightgate")  # or it keeps the camera from other tests
