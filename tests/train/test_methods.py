@@ -24,7 +24,7 @@ from nightgate import evaluate
 from tests.support.bundles import plan_of
 from tests.support.cli import nightgate
 from tests.support.doors import SMALL
-from tests.support.soak import cases
+from tests.support.soak import cases, only_in_soak
 from tests.support.training import train_like
 from train import losses
 from train.batch import FrontalBatch
@@ -171,6 +171,7 @@ def test_each_exports_builds_on_tensorrt_and_runs(
     assert made.granted if preset == "encoder" else made.score is not None
 
 
+@only_in_soak
 def test_cfc_teaches_a_student_and_csgan_draws_nir_for_the_encoder(
     train_command, trained, tmp_path
 ):

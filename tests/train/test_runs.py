@@ -15,6 +15,7 @@ from edge_runtime.base.samples import COLLINS
 from nightgate import DataSpec, evaluate, translate
 from scripts.processes import COMMAND, eventually
 from tests.support.cli import nightgate
+from tests.support.soak import only_in_soak
 from tests.support.training import TORCHRUN, train_like
 from train import checkpoints
 from train.run import Run
@@ -34,6 +35,7 @@ def test_a_run_leaves_checkpoints_grids_and_its_record(trained):
     assert not trained.stat().st_mode & 0o077
 
 
+@only_in_soak
 def test_a_killed_run_resumes_to_the_very_same_weights(trained, train_command, tmp_path):
     command = [*train_command, "--out", tmp_path / "run", "--licence", "toys only"]
     with subprocess.Popen([*COMMAND, *map(str, command)]) as process:
