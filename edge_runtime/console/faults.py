@@ -12,7 +12,7 @@ from edge_runtime.base.control import NotAnswering, NotRunning
 from edge_runtime.base.errors import NightgateError, NotFound, StorageUnavailable
 from edge_runtime.base.layout import CONFIG
 from edge_runtime.console.wording import ID, sentence, without_shell, words_of
-from edge_runtime.gallery.people import UnknownPerson
+from edge_runtime.gallery.person_rows import UnknownPerson
 
 _WHOLE_NUMBER, _NUMBER = "Write a whole number.", "Write a number."
 _DATE = "Write a date like 2030-12-31."

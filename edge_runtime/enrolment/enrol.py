@@ -147,7 +147,7 @@ class Enroller:
 
     def check_not_erased(self, portrait: Portrait) -> None:
         tags = portrait.file_tag, self._people.file_tag(portrait.jpeg)
-        if any(map(self._people.was_erased, tags)):
+        if any(map(self._people.tombstones.has_file, tags)):
             raise Refused(Reason.ERASED)
 
     def _file_tag(self, photo: Photo, read: Future[Picture] | None) -> bytes | None:

@@ -189,15 +189,14 @@ class Planner:
         for photo in {photo.path: photo for photo in step.entry.photos}.values():
             if tags[photo.path] in known:
                 continue
-            if not options.confirm and self._people.was_erased(tags[photo.path]):
+            if not options.confirm and self._people.tombstones.has_file(tags[photo.path]):
                 step.erased_photos.append(photo)
             else:
                 step.photos.append(photo)
 
     def _was_deleted(self, step: Step) -> bool:
-        tag = self._people.rows.tag
-        tags = tag("name", name_key(step.entry.name)), tag("employee", step.entry.employee)
-        return bool(step.erased_photos) or any(map(self._people.was_erased, filter(None, tags)))
+        deleted = self._people.tombstones.has_person(step.entry.name, step.entry.employee)
+        return deleted or bool(step.erased_photos)
 
     def _describe(self, step: Step) -> None:
         if step.person and step.renames:

@@ -1,19 +1,37 @@
 """The `changes` table: who changed whom, and from what to what."""
 
 import json
+import time
+from collections.abc import Mapping
 from typing import Any
 
 from edge_runtime.gallery.person import DERIVED_KINDS, Person, PersonChange
-from edge_runtime.gallery.person_rows import PersonRows
+from edge_runtime.gallery.person_rows import PersonRows, Stored
 from edge_runtime.store.database import Database
 from edge_runtime.store.keys import Cipher
 
 
 class ChangeLog:
-    def __init__(self, database: Database, rows: PersonRows, author: str) -> None:
+    def __init__(self, database: Database, rows: PersonRows, author: str, by_roster: bool) -> None:
         self._database = database
         self._rows = rows
         self._author = author
+        self.by_roster = by_roster
+
+    def save(
+        self,
+        stored: Stored,
+        kind: str,
+        fields: Mapping[str, list[Any]] | None = None,
+        when: float | None = None,
+    ) -> None:
+        """Writes the person with their change, since readers learn of it from the log alone."""
+        detail = None
+        if fields or self.by_roster:
+            detail = {"fields": fields or {}, "by_roster": self.by_roster}
+        when = time.time() if when is None else when
+        revision = self.append(stored.person.id, kind, when, stored.cipher, detail)
+        self._rows.write(stored, revision)
 
     def append(
         self,

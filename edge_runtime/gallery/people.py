@@ -3,7 +3,7 @@
 import hashlib
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -15,36 +15,32 @@ from edge_runtime.base.names import employee_key, name_key, tidy_name
 from edge_runtime.gallery.change_log import ChangeLog, differences
 from edge_runtime.gallery.person import Person, PersonChange, Record, Template
 from edge_runtime.gallery.person_photos import PersonPhotos, open_night, seal_night
-from edge_runtime.gallery.person_rows import PersonRows, Stored
-from edge_runtime.gallery.pins import PinResult, PinTries, hash_pin, pin_matches
+from edge_runtime.gallery.person_rows import PersonRows, Stored, UnknownPerson
+from edge_runtime.gallery.pins import PinResult, Pins, hash_pin
 from edge_runtime.gallery.profile import NO_PROFILE, FieldError, Profile
+from edge_runtime.gallery.tombstones import Tombstones
 from edge_runtime.store.database import Database
 from edge_runtime.store.keys import Cipher, MasterKey
 from edge_runtime.store.lease import MEMBER_FACT
 
 
-class UnknownPerson(NotFound):
-    def __init__(self, name_or_id: str) -> None:
-        super().__init__(f"Nobody is enrolled as {name_or_id!r}. See `nightgate people`.")
-
-
 class People:
-    def __init__(self, database: Database, key: MasterKey, author: str) -> None:
+    def __init__(
+        self, database: Database, key: MasterKey, author: str, by_roster: bool = False
+    ) -> None:
         """Changes are recorded as made by `author`."""
         self.database = database
         self.author = author
         self.rows = PersonRows(database, key)
+        self.tombstones = Tombstones(database, self.rows)
         self._key = key
         self._photos = PersonPhotos(database)
-        self._log = ChangeLog(database, self.rows, author)
-        self._tries = PinTries(database)
-        self._by_roster = False
+        self._log = ChangeLog(database, self.rows, author, by_roster)
+        self._pins = Pins(database, self.rows, self._log)
 
     def for_roster(self) -> "People":
         """The same, with changes marked as a roster's and not as made by hand."""
-        other = People(self.database, self._key, self.author)
-        other._by_roster = True
-        return other
+        return People(self.database, self._key, self.author, by_roster=True)
 
     # Finding people
 
@@ -57,7 +53,7 @@ class People:
 
     def require(self, person_id: str) -> Person:
         """By id alone."""
-        return self._stored(person_id).person
+        return self.rows.stored(person_id).person
 
     def find(self, name_or_id: str) -> Person:
         """By id, name or employee id."""
@@ -99,7 +95,7 @@ class People:
             records = []
             for person_id, number, when, decided in self._log.last_of_each(sequence, limit):
                 record = Record(person_id, number, when, None, [], decided=decided)
-                if stored := self._stored_or_none(person_id):
+                if stored := self.rows.stored_or_none(person_id):
                     templates = self._photos.templates(stored, space) if space else []
                     night = open_night(stored.cipher, person_id, stored.sealed_night, space or "")
                     record = replace(
@@ -119,7 +115,7 @@ class People:
 
     def cipher(self, person_id: str) -> Cipher:
         """What this seals can no longer be opened once the person is deleted."""
-        return self._stored(person_id).cipher
+        return self.rows.stored(person_id).cipher
 
     # Adding, changing and deleting
 
@@ -132,14 +128,14 @@ class People:
         person = Person(str(uuid.uuid4()), tidy_name(name), enabled, 0, profile)
         with self._editing():
             self._check_unique(None, person)
-            self._save(self.rows.create(person), "added", differences(None, person))
-            self._forget_erased(self.rows.tags(person))
+            self._log.save(self.rows.create(person), "added", differences(None, person))
+            self.tombstones.remove_person(person)
         return person.id
 
     def update(self, person_id: str, changes: Mapping[str, Any], name: str | None = None) -> None:
         """Sets fields of the person's profile, and their name if one is given."""
         with self._editing():
-            stored = self._stored(person_id)
+            stored = self.rows.stored(person_id)
             old = stored.person
             name = old.name if name is None else tidy_name(name)
             stored.person = replace(old, name=name, profile=old.profile.changed(changes))
@@ -148,16 +144,16 @@ class People:
             self._check_unique(old, stored.person)
             if not stored.person.profile.learning_consent_date:
                 self._forget_views(stored)
-            self._save(stored, "updated", differences(old, stored.person))
+            self._log.save(stored, "updated", differences(old, stored.person))
         if old.profile.learning_consent_date and not stored.person.profile.learning_consent_date:
             self.database.wipe_journal()
 
     def set_enabled(self, person_id: str, enabled: bool) -> None:
         with self._editing():
-            stored = self._stored(person_id)
+            stored = self.rows.stored(person_id)
             old = stored.person
             stored.person = replace(old, enabled=enabled)
-            self._save(
+            self._log.save(
                 stored, "enabled" if enabled else "disabled", differences(old, stored.person)
             )
 
@@ -165,11 +161,11 @@ class People:
         """Records that these two are different people, although their faces match."""
         with self._editing():
             for person_id, other_id in ((first_id, second_id), (second_id, first_id)):
-                stored = self._stored(person_id)
+                stored = self.rows.stored(person_id)
                 old = stored.person
                 if other_id not in old.look_alikes:
                     stored.person = replace(old, look_alikes=(*old.look_alikes, other_id))
-                    self._save(stored, "look_alike_added", differences(old, stored.person))
+                    self._log.save(stored, "look_alike_added", differences(old, stored.person))
 
     def delete(self, person_id: str, note: str = "") -> None:
         """Overwrites the person's key, name, photos and templates. Their events keep the id.
@@ -177,7 +173,7 @@ class People:
         `note` stays in the audit log.
         """
         with self._editing():
-            self._erase(self._stored(person_id), time.time(), note)
+            self._erase(self.rows.stored(person_id), time.time(), note)
         self.database.wipe_journal()
 
     # Photos and templates
@@ -187,7 +183,7 @@ class People:
         return self._photos.jpegs(self.cipher(person_id), person_id, lacking_space)
 
     def templates(self, person_id: str, space: str) -> list[Template]:
-        return self._photos.templates(self._stored(person_id), space)
+        return self._photos.templates(self.rows.stored(person_id), space)
 
     def spaces(self, person_id: str) -> list[str]:
         """In which they have templates."""
@@ -213,45 +209,45 @@ class People:
     ) -> None:
         """`file_tag` is that of the file which the JPEG was cut from."""
         with self._editing():
-            stored = self._stored(person_id)
+            stored = self.rows.stored(person_id)
             photo = self._photos.insert(stored, jpeg, space, template)
             if file_tag:
                 self._photos.note_file(photo, file_tag)
-            self._forget_erased([file_tag, self.file_tag(jpeg)])
-            self._save(stored, "photo_added")
+            self.tombstones.remove_files([file_tag, self.file_tag(jpeg)])
+            self._log.save(stored, "photo_added")
 
     def remove_photo(self, person_id: str, photo: str) -> None:
         with self._editing():
-            stored = self._stored(person_id)
+            stored = self.rows.stored(person_id)
             jpeg = self._photos.jpegs(stored.cipher, person_id).get(photo)
             if jpeg is None:
                 raise NotFound("This person has no such photo.")
             files = [tag for tag, of in self._photos.file_tags(person_id).items() if of == photo]
-            self._note_erased([*files, self.file_tag(jpeg)])
+            self.tombstones.add_files([*files, self.file_tag(jpeg)])
             self.database.execute("DELETE FROM photos WHERE id = ?", (photo,))
             self._forget_views(stored)  # they were accepted for matching that photo
-            self._save(stored, "photo_removed")
+            self._log.save(stored, "photo_removed")
         self.database.wipe_journal()
 
     def add_template(self, person_id: str, photo: str, space: str, vector: np.ndarray) -> None:
         """Gives a stored photo its template in another space. The change takes it to the doors."""
         with self.database.transaction():
-            stored = self._stored(person_id)
+            stored = self.rows.stored(person_id)
             self._photos.insert_template(stored.cipher, photo, space, vector)
-            self._save(stored, "template_added")
+            self._log.save(stored, "template_added")
 
     def night_template(self, person_id: str, space: str) -> np.ndarray | None:
-        stored = self._stored(person_id)
+        stored = self.rows.stored(person_id)
         return open_night(stored.cipher, person_id, stored.sealed_night, space)
 
     def set_night_template(self, person_id: str, space: str, vector: np.ndarray | None) -> None:
         """The mean of their views at the door, which `Index` adds to their colour templates."""
         with self._editing():
-            stored = self._stored(person_id)
+            stored = self.rows.stored(person_id)
             if vector is not None and not stored.person.profile.learning_consent_date:
                 raise NightgateError(f"{stored.person.name} has not agreed to learning.")
             stored.sealed_night = seal_night(stored, space, vector)
-            self._save(stored, "night_template_removed" if vector is None else "night_template")
+            self._log.save(stored, "night_template_removed" if vector is None else "night_template")
 
     def file_tag(self, data: bytes) -> bytes:
         return self.rows.tag("file", hashlib.sha256(data).hexdigest()) or b""
@@ -259,10 +255,6 @@ class People:
     def file_tags(self, person_id: str) -> set[bytes]:
         """Of the files that they were enrolled from."""
         return set(self._photos.file_tags(person_id))
-
-    def was_erased(self, tag: bytes | None) -> bool:
-        """Whether this is the tag of a deleted person's name or employee id, or of a photo."""
-        return bool(self.database.execute("SELECT 1 FROM erased WHERE tag = ?", (tag,)))
 
     # PINs
 
@@ -275,32 +267,16 @@ class People:
     def set_pin_hash(self, person_id: str, pin_hash: bytes | None) -> None:
         """For a caller that has hashed the PIN before taking the write lock."""
         with self._editing():
-            stored = self._stored(person_id)
-            stored.pin_hash = pin_hash
-            self._tries.forget(person_id)
-            self._save(stored, "pin_set" if pin_hash else "pin_cleared")
+            self._pins.set_hash(person_id, pin_hash)
 
     def pin_hash(self, person_id: str) -> bytes | None:
-        return self._stored(person_id).pin_hash
+        return self.rows.stored(person_id).pin_hash
 
-    def pin_locked(self, person_id: str, now: float | None = None) -> bool:
-        return self._tries.locked(person_id, time.time() if now is None else now)
+    def pin_locked(self, person_id: str) -> bool:
+        return self._pins.locked(person_id, time.time())
 
     def verify_pin(self, person_id: str, pin: str, now: float | None = None) -> PinResult:
-        """The try is counted before it is judged, so a kill or a full disk gives no free one."""
-        now = time.time() if now is None else now
-        with self.database.transaction():
-            stored = self._stored_or_none(person_id)
-            if stored is None or stored.pin_hash is None:
-                return PinResult.NOT_SET
-            if self._tries.locked(person_id, now):
-                return PinResult.LOCKED
-            self._tries.count(person_id, now)
-        if not pin_matches(pin, stored.pin_hash):
-            return PinResult.WRONG
-        with self.database.transaction():
-            self._tries.forget(person_id)
-        return PinResult.RIGHT
+        return self._pins.verify(person_id, pin, time.time() if now is None else now)
 
     # The audit log
 
@@ -323,9 +299,9 @@ class People:
                 self.database.execute("DELETE FROM people WHERE id = ?", (record.id,))
                 self._log.append(record.id, "deleted", time.time())
                 return
-            stored = self._stored_or_none(record.id) or self.rows.create(record.person)
+            stored = self.rows.stored_or_none(record.id) or self.rows.create(record.person)
             if stored.pin_hash != record.pin_hash:
-                self._tries.forget(record.id)
+                self._pins.forget_tries(record.id)
             stored.person = record.person
             stored.pin_hash = record.pin_hash
             self.database.execute("DELETE FROM photos WHERE person = ?", (record.id,))
@@ -334,17 +310,17 @@ class People:
             stored.sealed_night = seal_night(stored, space, record.night)
             if not record.person.profile.learning_consent_date:
                 self._forget_views(stored)
-            self._save(stored, "copied")
+            self._log.save(stored, "copied")
 
     def revoke(self, person_id: str, deleted: bool, when: float) -> None:
         """Deletes or disables them, under the time of a change that a restore has lost."""
         with self.database.transaction():
-            stored = self._stored(person_id)
+            stored = self.rows.stored(person_id)
             if deleted:
                 self._erase(stored, when, "")
             else:
                 stored.person = replace(stored.person, enabled=False)
-                self._save(stored, "disabled", when=when)
+                self._log.save(stored, "disabled", when=when)
 
     def adopt_released(self) -> None:
         """Authenticates the rows of a database of format 2, as they stand. Only its upgrade may."""
@@ -354,15 +330,6 @@ class People:
 
     def _where(self, condition: str, *values: Any) -> list[Person]:
         return [self.rows.open(row).person for row in self.rows.where(condition, values)]
-
-    def _stored_or_none(self, person_id: str) -> Stored | None:
-        rows = self.rows.where("people.id = ?", (person_id,))
-        return self.rows.open(rows[0]) if rows else None
-
-    def _stored(self, person_id: str) -> Stored:
-        if stored := self._stored_or_none(person_id):
-            return stored
-        raise UnknownPerson(person_id)
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
@@ -390,36 +357,13 @@ class People:
                     "Give a namesake an employee id, or another name.",
                 )
 
-    def _save(
-        self,
-        stored: Stored,
-        kind: str,
-        fields: Mapping[str, list[Any]] | None = None,
-        when: float | None = None,
-    ) -> None:
-        """Follows every write: readers find out what changed from the log alone."""
-        detail = None
-        if fields or self._by_roster:
-            detail = {"fields": fields or {}, "by_roster": self._by_roster}
-        when = time.time() if when is None else when
-        revision = self._log.append(stored.person.id, kind, when, stored.cipher, detail)
-        self.rows.write(stored, revision)
-
     def _erase(self, stored: Stored, when: float, note: str) -> None:
         person_id = stored.person.id
-        name_tag, employee_tag, _ = self.rows.tags(stored.person)
-        self._note_erased([name_tag, employee_tag, *self._photos.file_tags(person_id)])
+        self.tombstones.add_person(stored.person)
+        self.tombstones.add_files(self._photos.file_tags(person_id))
         self.database.execute("DELETE FROM people WHERE id = ?", (person_id,))
         self._log.append(person_id, "deleted", when, detail={"note": note} if note else None)
 
     def _forget_views(self, stored: Stored) -> None:
         stored.sealed_night = None
         self.database.execute("DELETE FROM door_views WHERE person = ?", (stored.person.id,))
-
-    def _note_erased(self, tags: Iterable[bytes | None]) -> None:
-        for tag in filter(None, tags):
-            self.database.execute("REPLACE INTO erased VALUES (?)", (tag,))
-
-    def _forget_erased(self, tags: Iterable[bytes | None]) -> None:
-        for tag in filter(None, tags):
-            self.database.execute("DELETE FROM erased WHERE tag = ?", (tag,))

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.errors import NightgateError, NotFound
 from edge_runtime.base.names import employee_key, name_key
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.profile import NO_PROFILE, Profile
@@ -29,6 +29,11 @@ _IS_LAST_BETWEEN = (
     "sequence > ? AND sequence <= ? AND NOT EXISTS "
     "(SELECT 1 FROM changes WHERE person = this.person AND sequence > this.sequence)"
 )
+
+
+class UnknownPerson(NotFound):
+    def __init__(self, name_or_id: str) -> None:
+        super().__init__(f"Nobody is enrolled as {name_or_id!r}. See `nightgate people`.")
 
 
 class Row(NamedTuple):
@@ -89,6 +94,15 @@ class PersonRows:
             values,
         )
         return list(map(Row._make, rows))
+
+    def stored_or_none(self, person_id: str) -> Stored | None:
+        rows = self.where("people.id = ?", (person_id,))
+        return self.open(rows[0]) if rows else None
+
+    def stored(self, person_id: str) -> Stored:
+        if stored := self.stored_or_none(person_id):
+            return stored
+        raise UnknownPerson(person_id)
 
     def newest_change(self) -> int:
         return self._database.execute("SELECT max(sequence) FROM changes")[0][0] or 0

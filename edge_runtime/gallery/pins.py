@@ -6,6 +6,8 @@ import os
 import re
 from enum import Enum
 
+from edge_runtime.gallery.change_log import ChangeLog
+from edge_runtime.gallery.person_rows import PersonRows
 from edge_runtime.gallery.profile import FieldError
 from edge_runtime.store.database import Database
 
@@ -45,11 +47,35 @@ def _hashed(pin: str, salt: bytes) -> bytes:
     return _FORMAT + salt + digest
 
 
-class PinTries:
+class Pins:
     """After `FREE_TRIES` wrong PINs each further try waits twice as long, up to a day."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, rows: PersonRows, log: ChangeLog) -> None:
         self._database = database
+        self._rows = rows
+        self._log = log
+
+    def set_hash(self, person_id: str, pin_hash: bytes | None) -> None:
+        """Inside a transaction."""
+        stored = self._rows.stored(person_id)
+        stored.pin_hash = pin_hash
+        self.forget_tries(person_id)
+        self._log.save(stored, "pin_set" if pin_hash else "pin_cleared")
+
+    def verify(self, person_id: str, pin: str, now: float) -> PinResult:
+        """The try is counted before it is judged, so a kill or a full disk gives no free one."""
+        with self._database.transaction():
+            stored = self._rows.stored_or_none(person_id)
+            if stored is None or stored.pin_hash is None:
+                return PinResult.NOT_SET
+            if self.locked(person_id, now):
+                return PinResult.LOCKED
+            self._count_try(person_id, now)
+        if not pin_matches(pin, stored.pin_hash):
+            return PinResult.WRONG
+        with self._database.transaction():
+            self.forget_tries(person_id)
+        return PinResult.RIGHT
 
     def locked(self, person_id: str, now: float) -> bool:
         query = "SELECT failures, last_time FROM pin_tries WHERE person = ?"
@@ -59,12 +85,12 @@ class PinTries:
         wait_sec = min(_FIRST_WAIT_SEC * 2 ** (failures - FREE_TRIES), _LONGEST_WAIT_SEC)
         return now < last_time + wait_sec
 
-    def count(self, person_id: str, now: float) -> None:
+    def _count_try(self, person_id: str, now: float) -> None:
         self._database.execute(
             "INSERT INTO pin_tries VALUES (?, 1, ?) ON CONFLICT (person) "
             "DO UPDATE SET failures = failures + 1, last_time = excluded.last_time",
             (person_id, now),
         )
 
-    def forget(self, person_id: str) -> None:
+    def forget_tries(self, person_id: str) -> None:
         self._database.execute("DELETE FROM pin_tries WHERE person = ?", (person_id,))
