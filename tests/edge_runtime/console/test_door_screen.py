@@ -1,10 +1,12 @@
 """The door screen in Chromium, before a live door and a simulated head that reads the page."""
 
 import json
+import random
 import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -27,7 +29,7 @@ PIN = "482175"
 
 
 class Stage:
-    """Feeds the door. Its time stands nearly still while the page or the typing catches up."""
+    """Feeds the door. The attempt sees the same frames at the same times on any machine."""
 
     def __init__(self, live, visitor):
         self.live = live
@@ -37,28 +39,39 @@ class Stage:
         self.stopped = False
 
     def play(self):
-        start, time_sec, index = time.monotonic() + 10_000, 0.0, 0
+        start, time_sec, frame = time.monotonic() + 10_000, 0.0, None
         while not self.stopped:
             prompt = self.live.door.prompt
-            if self.decisions or prompt is Prompt.ENTER_PIN or prompt is not self.shown:
-                time.sleep(0.1)
-                time_sec += 0.001
-            else:
+            if self.decisions or prompt is Prompt.ENTER_PIN:
+                time.sleep(0.05)
+                time_sec += 0.001  # nearly still, however long the typing takes
+            elif prompt is self.shown:
                 time_sec += FRAME_SEC
+            else:
+                self.wait_for_the_page(frame)
+                continue
             picture = Picture.from_array(self.visitor.frame(time_sec, self.shown))
-            self.decisions += self.live.step(Frame(picture, index, start + time_sec, False))
-            index += 1
+            frame = Frame(picture, 0, start + time_sec, False)
+            self.decisions += self.live.step(frame)
+
+    def wait_for_the_page(self, frame):
+        """The camera stays alive, and the attempt sees nothing of it."""
+        with mock.patch.object(self.live.site, "step", return_value=[]):
+            self.live.step(frame)
+        time.sleep(0.02)
 
     def follow(self, page, until):
-        """Returns all that the page showed, and its words for each."""
+        """Returns all that the page showed, and its words for each. The last is not yet obeyed."""
         seen = {}
 
         def read():
             showing, words = page.evaluate("[document.body.dataset.showing, words.textContent]")
             seen[showing] = words
+            if showing in until:
+                return True
             if showing != "down":  # as it may say for a moment, on a busy machine
                 self.shown = PROMPTS.get(showing)
-            return showing in until
+            return False
 
         eventually(read, 180)
         return seen
@@ -67,7 +80,7 @@ class Stage:
 @contextmanager
 def at_the_door(site, portrait):
     with live_door(site) as live:
-        stage = Stage(live, Visitor(portrait, seed=1, colour=True))
+        stage = Stage(live, Visitor(portrait, seed=5, colour=True))
         thread = threading.Thread(target=stage.play)
         thread.start()
         try:
@@ -91,13 +104,15 @@ def type_pin(page, digits):
 
 
 def test_a_challenge_is_followed_from_the_page_and_the_name_comes_last(
-    enrolled, collins, link, page
+    enrolled, collins, link, page, monkeypatch
 ):
+    monkeypatch.setattr("secrets.SystemRandom", lambda: random.Random(3))
     enrolled.people.update(enrolled.people.find("Collins").id, {}, MARKUP + " $&")
     page.goto(link)
     with at_the_door(enrolled, collins) as stage:
         first = stage.follow(page, until=("turn_left", "turn_right"))
-        expect(page.locator("#sign path.shown")).to_have_class(f"{stage.shown.value} shown")
+        arrow = f"{stage.live.door.prompt.value} shown"
+        expect(page.locator("#sign path.shown")).to_have_class(arrow)
         expect(page.locator("#preview")).to_be_visible()
         seen = first | stage.follow(page, until=("grant", "deny"))
     assert [each.reason for each in stage.decisions] == ["matched"]
