@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.simulator import FPS, Photographed, Screen, Visitor
+from calibration.simulator import FPS, Photographed, Screen, TiltedScreen, Visitor
 from edge_runtime import Site
 from edge_runtime.access.decider import Decider
 from edge_runtime.access.decision import Decision
@@ -22,7 +22,7 @@ CACHE = Path(__file__).parents[1] / ".cache" / "benchmarks"
 NIR_CALIBRATION, NIR_TEST = ("01", "03", "05", "06", "10"), ("08", "12", "13", "15", "17")
 TRAIN, VALIDATION, TEST = slice(40), slice(40, 48), slice(48, None)
 TUNING = slice(48)
-Subject = Visitor | Screen | Photographed
+Subject = Visitor | Screen | TiltedScreen | Photographed
 
 
 def data_folder() -> Path:

@@ -7,7 +7,8 @@ from calibration.simulator.follower import Follower
 from calibration.simulator.photographed import Photographed
 from calibration.simulator.portrait import Portrait
 from calibration.simulator.scenes import FPS, Print, head_clip, head_frame, print_clip
-from calibration.simulator.visitor import Screen, Visitor
+from calibration.simulator.screens import Screen, TiltedScreen
+from calibration.simulator.visitor import Visitor
 
 __all__ = [
     "FPS",
@@ -16,6 +17,7 @@ __all__ = [
     "Portrait",
     "Print",
     "Screen",
+    "TiltedScreen",
     "Visitor",
     "head_clip",
     "head_frame",

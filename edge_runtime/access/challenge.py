@@ -59,10 +59,10 @@ class Challenge:
         self._hold_began_sec = start_sec
         self._prompt_sec = start_sec  # when the target is shown
 
-    def recall(self, turns: Iterable[tuple[float, float]]) -> None:
+    def recall(self, turns: Iterable[tuple[float, float | None]]) -> None:
         """Takes the head's last times and turns, so that a head at rest need not rest again."""
         for time_sec, turn in turns:
-            if self._head.position is None:
+            if turn is not None and self._head.position is None:
                 self._head.watch(time_sec, turn)
         if self._head.position is Position.AHEAD:
             self._draw_target(self._prompt_sec)

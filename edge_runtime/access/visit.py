@@ -15,6 +15,7 @@ from edge_runtime.access.rules import Rules
 from edge_runtime.base.reasons import Reason
 from edge_runtime.capture.frame import Frame
 from edge_runtime.faces.liveness.light import LightCommands
+from edge_runtime.faces.pose import turn_in_depth
 from edge_runtime.faces.quality import feature_tones, flaw
 from edge_runtime.gallery.match import Match
 from edge_runtime.gallery.recogniser import Recogniser
@@ -48,9 +49,10 @@ class Visit:
         self.verdict: Match | None = None
         self.alone = True  # whether no other face has been in view
         self._rules = rules
+        self._detector = recogniser.models.detector
         self._tones: np.ndarray | None = None  # of the last frame after the verdict
         self._looks_different = False
-        self._recent_turns: deque[tuple[float, float]] = deque()
+        self._recent_views: deque[View] = deque()
 
     def observe(self, view: View, absence: Reason | None) -> Observation:
         """`absence` says why the face is not at the door in this frame."""
@@ -61,11 +63,14 @@ class Visit:
         if fault is None:
             match = self._watch_usable(view)
         followable = self.identity.known and fault in FLAWS_OF_TURNING
+        turn = None
         if followable and self.attempt.challenge:
             self.presence.watch_challenge(view, self.identity)
+            turn = self._own_turn(view)
+        elif followable:
+            self._remember(view)
         same_face = followable and self._check_is_due(time_sec, fault) and self.identity.check(view)
 
-        turn = self._own_turn(view) if followable else None
         presence = self.presence
         return Observation(
             time_sec,
@@ -89,7 +94,9 @@ class Visit:
 
     def begin_challenge(self, odds_to_pass: float) -> None:
         self.attempt.challenge = Challenge(odds_to_pass, self.view.frame.time_sec)
-        self.attempt.challenge.recall(self._recent_turns)
+        recent = [(view.frame.time_sec, self._own_turn(view)) for view in self._recent_views]
+        self.attempt.challenge.recall(recent)
+        self._recent_views.clear()
         self.presence.begin_challenge(self.view)
 
     def watch_for_another_face(self, view: View) -> None:
@@ -106,13 +113,15 @@ class Visit:
             self.identity.check(view)
             self._looks_different = False
 
-    def _own_turn(self, view: View) -> float:
+    def _own_turn(self, view: View) -> float | None:
         """Towards the person's own left."""
-        turn = -view.turn if self.camera.source.camera.mirrored else view.turn
-        self._recent_turns.append((view.frame.time_sec, turn))
-        while view.frame.time_sec - self._recent_turns[0][0] > _RECENT_SEC:
-            self._recent_turns.popleft()
-        return turn
+        turn = turn_in_depth(self._detector, view.frame.picture, view.face)
+        return -turn if turn and self.camera.source.camera.mirrored else turn
+
+    def _remember(self, view: View) -> None:
+        self._recent_views.append(view)
+        while view.frame.time_sec - self._recent_views[0].frame.time_sec > _RECENT_SEC:
+            self._recent_views.popleft()
 
     def _flaw(self, view: View) -> Reason | None:
         # A slow-down holds new attempts back, and lets those under way finish.

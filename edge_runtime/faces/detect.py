@@ -78,6 +78,14 @@ class Detector:
         found = [face for each in zip(outputs, maps, strict=True) if (face := _central(*each))]
         return _largest_first(_distinct(found)) if len(found) > 1 else found
 
+    def look_widened(self, picture: Picture, face: Face, widening: float) -> Face | None:
+        """The close look at a face that is first stretched sideways. Only its landmarks serve."""
+        stretch = np.diag([widening**0.5, widening**-0.5])
+        to_close = stretch @ _to_close(face)
+        to_close[:, 2] += (1 - stretch.diagonal()) * CLOSE_SIDE_PX / 2
+        crop = picture.crop_grey(to_close, (CLOSE_SIDE_PX, CLOSE_SIDE_PX))
+        return _central(self._runner.run(crop[None, None]), to_close)
+
     def self_test(self, face: np.ndarray) -> None:
         """At each size that the runner keeps an engine for, which also builds those."""
         for height, width in self._runner.sizes_hw:

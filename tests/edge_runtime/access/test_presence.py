@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from benchmarks.data import meet
-from calibration.simulator import Print, Screen, Visitor, head_clip
+from calibration.simulator import Print, Screen, TiltedScreen, Visitor, head_clip
 from edge_runtime import Site
 from edge_runtime.access.challenge_limit import ODDS, ChallengeLimit
 from edge_runtime.access.decider import Decider
@@ -132,6 +132,11 @@ def test_a_screen_that_is_steered_to_follow_the_prompts_is_doubted(ordinary, col
         assert outcome(next(meet(door, screen, FPS))) == ("Collins", "screen_suspected")
     else:
         assert first(ordinary, screen) == ("Collins", "screen_suspected")
+
+
+def test_tilting_a_screen_on_a_black_night_does_not_make_the_turns(ordinary, collins, models):
+    screen = TiltedScreen(collins, 56, models.detector)
+    assert first(ordinary, screen) == ("Collins", "challenge_failed")
 
 
 def test_a_folded_print_that_is_turned_on_cue_is_refused(ordinary, collins):
