@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 import zipfile
 import zlib
 from datetime import datetime
@@ -33,7 +34,10 @@ def read_sheets(name: str, data: bytes) -> dict[str, list[list[str]]]:
         for about in book.sheets_metadata:
             if about.visible != calamine.SheetVisibleEnum.Visible:
                 continue
-            sheet = book.get_sheet_by_name(about.name)
+            if sys.version_info >= (3, 11):
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
+            else:  # python-calamine 0.8, the last for Python 3.10, always loads them
+                sheet = book.get_sheet_by_name(about.name)
             values = sheet.to_python(skip_empty_area=False)
             rows = [[_text(value) for value in row] for row in values]
             for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():

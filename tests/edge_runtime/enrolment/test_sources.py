@@ -161,6 +161,7 @@ def test_a_roster_that_cannot_be_read_says_why(read, data, cause):
         read(data)
 
 
+@pytest.mark.filterwarnings("error::DeprecationWarning")
 def test_a_workbook_keeps_its_dates_numbers_merged_cells_and_errors(read):
     def fill(book):
         book.add_worksheet("About").write(0, 0, "Staff")
