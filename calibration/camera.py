@@ -12,6 +12,7 @@ from calibration.frames import spread
 from calibration.page import Page
 from edge_runtime import Site
 from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.words import counted
 from edge_runtime.capture.colour import shows_colour
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.lens import CAMERA_FACT, CameraCalibration
@@ -99,7 +100,7 @@ def _watch(
                 break
         survey.bit_depth = pipeline.pixels.bits or 8
     if len(times) < 2 * _SETTLING_FRAMES:
-        raise NightgateError(f"{source} gave {len(times)} frames, too few to measure.")
+        raise NightgateError(f"{source} gave {counted(len(times), 'frame')}, too few to measure.")
 
     views = []
     for frame in spread(stills, 2 * _MAX_VIEWS):
@@ -129,7 +130,7 @@ def _fit_lens(
     if len(views) < _MIN_VIEWS:
         survey.advice.append(
             f"The lens was not measured: a chessboard of {corners[0]}x{corners[1]} inner corners "
-            f"showed in {len(views)} views, and it takes {_MIN_VIEWS}."
+            f"showed in {counted(len(views), 'view')}, and it takes {_MIN_VIEWS}."
         )
         return stored
     board = np.zeros((corners[0] * corners[1], 3), np.float32)

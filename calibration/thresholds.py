@@ -8,6 +8,7 @@ import numpy as np
 
 from edge_runtime import Site
 from edge_runtime.access.attempt import TRIES
+from edge_runtime.base.words import counted
 from edge_runtime.bundle.manifest import Impostors
 from edge_runtime.gallery.learning.raising import SPECTRA_TEXTS
 from edge_runtime.gallery.threshold import Spectra, calibration_fact, tail_score, threshold
@@ -76,7 +77,8 @@ def fit(
     needed = math.ceil(_ENOUGH_ERRORS * comparisons / fpir)
     least = _MIN_PAIRS if known or trials else _MIN_PAIRS_ALONE
     if pairs < least:
-        notes.append(f"Too little data to fit: {pairs} pairs of people, and it takes {least}.")
+        found = counted(pairs, "pair")
+        notes.append(f"Too little data to fit: {found} of people, and it takes {least}.")
         return Fit(spectra, pairs, needed, None, None, None, None, None, notes)
     mean, std = fit_tail(strangers, trials or pairs)
     if pairs < needed:

@@ -9,6 +9,7 @@ from calibration.evaluation.rows import embed_faces
 from calibration.frames import Shot
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.picture import Picture
+from edge_runtime.base.words import counted
 from edge_runtime.bundle.manifest import Role
 from edge_runtime.faces.align import aligned
 from edge_runtime.faces.detect import CLOSE_SIDE_PX, Face
@@ -48,7 +49,7 @@ class Gate:
         self.people = np.array([shot.person or "" for shot, faces in found if faces])
         if len(self._faces) < _MIN_FACES:
             raise NightgateError(
-                f"The gate found {len(self._faces)} faces, and needs {_MIN_FACES}."
+                f"The gate found {counted(len(self._faces), 'face')}, and needs {_MIN_FACES}."
             )
         crop = reference.manifest.night_crop
         self.crops = np.concatenate(

@@ -10,6 +10,7 @@ from calibration.frames import Shot
 from calibration.progress import progress
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.picture import Picture
+from edge_runtime.base.words import counted
 from edge_runtime.bundle.manifest import Precision, Role
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.detect import Detector
@@ -63,7 +64,7 @@ def lower(
             crops.append(encoder_input(picture, face.landmarks_xy, bundle.manifest.night_crop))
     if len(crops) < _MIN_FACES:
         raise NightgateError(
-            f"Calibration found {len(crops)} faces, and needs {_MIN_FACES} or more."
+            f"Calibration found {counted(len(crops), 'face')}, and needs {_MIN_FACES} or more."
         )
 
     lowered: dict[Role, Lowered] = {}

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from edge_runtime.base.words import counted
 from nightgate.output import HERE, JsonOption, SiteOption, show_table
 from nightgate.output import report as show
 
@@ -29,7 +30,7 @@ def events(
         person_id = store.people.find(person).id if person else None
         if verify:
             count = store.verify()
-            show(as_json, {"verified": count}, f"{count} events, unaltered.")
+            show(as_json, {"verified": count}, f"{counted(count, 'event')}, unaltered.")
         elif csv:
             chosen = (each for each in store.events.all() if person_id in (None, each.person_id))
             require_new(csv)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from calibration.metrics import ERRORS_TO_SHOW_A_RATE
+from edge_runtime.base.words import counted
 
 Table = tuple[str, list[str], list[list[str]]]  # title, headings, rows
 
@@ -77,5 +78,6 @@ def caveats(summary: dict[str, Any]) -> list[str]:
             'FNIR, so some cells say "too few".'
         )
     if summary["failures"]:
-        notes.append(f"{len(summary['failures'])} images could not be used, and count as failures.")
+        unused = counted(len(summary["failures"]), "image")
+        notes.append(f"{unused} could not be used. Each counts as a failure.")
     return notes

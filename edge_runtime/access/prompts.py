@@ -1,22 +1,10 @@
 """What the door asks of the person before it. Left and right are the person's own."""
 
-from enum import Enum
-
 from edge_runtime.base.reasons import Reason
+from edge_runtime.base.words import TextEnum
 
 
-class Prompt(str, Enum):
-    text: str
-
-    def __new__(cls, value: str, text: str = "") -> "Prompt":
-        prompt = str.__new__(cls, value)
-        prompt._value_ = value
-        prompt.text = text
-        return prompt
-
-    def __str__(self) -> str:
-        return str(self.value)
-
+class Prompt(TextEnum):
     # The moves of a challenge. Each stands until the next, and the head stays where it was sent.
     TURN_LEFT = "turn_left", "Turn your head to your left, and hold it there"
     TURN_RIGHT = "turn_right", "Turn your head to your right, and hold it there"

@@ -1,19 +1,9 @@
 """Every outcome that Nightgate reports, as a closed set. Stored events hold these values."""
 
-from enum import Enum
+from edge_runtime.base.words import TextEnum
 
 
-class Reason(str, Enum):
-    text: str
-
-    def __new__(cls, value: str, text: str = "") -> "Reason":
-        reason = str.__new__(cls, value)
-        reason._value_, reason.text = value, text
-        return reason
-
-    def __str__(self) -> str:
-        return str(self.value)
-
+class Reason(TextEnum):
     MATCHED = "matched", "matches an enrolled person"
 
     # The image

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from edge_runtime.access.attempt import TRIES
 from edge_runtime.base.layout import ACTIVE
+from edge_runtime.base.words import counted
 from edge_runtime.gallery.learning import rates
 from edge_runtime.gallery.learning.entry_scores import MIN_PEOPLE, fit_strangers
 from edge_runtime.gallery.learning.raising import SPECTRA_TEXTS
@@ -40,7 +41,7 @@ class Measured:
             lines = [
                 f"{when}, about {one_in(self.fpir.estimate)} strangers would be taken for someone "
                 f"enrolled (95% interval: {one_in(self.fpir.low)} to {one_in(self.fpir.high)}), "
-                f"going by the entries of {self.people} people."
+                f"going by the entries of {counted(self.people, 'person', 'people')}."
             ]
         if self.refused is not None and self.refused_people >= _FEWEST_FOR_A_SHARE:
             lines.append(
@@ -48,7 +49,8 @@ class Measured:
                 f"over {self.refused_people} people."
             )
         if self.room_for is not None:
-            lines.append(f"{when}, the gallery can take about {self.room_for:,} more people.")
+            room = counted(self.room_for, "more person", "more people")
+            lines.append(f"{when}, the gallery can take about {room}.")
         return lines
 
 

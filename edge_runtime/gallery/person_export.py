@@ -8,6 +8,7 @@ from html import escape
 from typing import Any, BinaryIO
 
 from edge_runtime.base.reasons import Reason
+from edge_runtime.base.words import counted
 from edge_runtime.gallery.learning.views import DoorViews
 from edge_runtime.gallery.person import Person, PersonChange, in_words
 from edge_runtime.gallery.site_store import SiteStore
@@ -147,9 +148,9 @@ def _page(person: Person, data: dict[str, Any]) -> str:
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>',
         f"<style>{_STYLE}</style><h1>{title}</h1><table>",
         *(f"<tr><th>{_label(key)}<td>{_cell(x)}" for key, x in data["details"].items()),
-        f"</table><p>The system holds {len(data['templates'])} face template(s). A template is a "
-        "list of numbers by which a door recognises a face; they are in data.json. A PIN is kept "
-        "only as a hash, and cannot be shown.",
+        f"</table><p>The system holds {counted(len(data['templates']), 'face template')}. "
+        "A template is a list of numbers by which a door recognises a face; they are in "
+        "data.json. A PIN is kept only as a hash, and cannot be shown.",
     ]
     for section, heading in _SECTIONS.items():
         parts.append(f"<h2>{heading}</h2>")

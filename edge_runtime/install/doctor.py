@@ -11,6 +11,7 @@ from typing import Literal
 from edge_runtime.base.control import NotRunning, ask
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.layout import CONFIG
+from edge_runtime.base.words import counted
 from edge_runtime.capture.gst import APT_PACKAGES, gi_module, has_element
 from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import V4l2Source, parse_source
@@ -161,12 +162,12 @@ def _pins(folder: Path) -> str:
 
 
 def _site(site: Site) -> str:
-    events = site.store.verify()
+    events = counted(site.store.verify(), "event")
     if held := hold.current(site.database):
         raise NightgateError(held.text)
-    templates = len(site.matcher.index)
+    templates = counted(len(site.matcher.index), "template")
     backend = site.config.inference.backend
-    return f"self-test passed on {backend}; {templates} templates; {events} events, unaltered"
+    return f"self-test passed on {backend}; {templates}; {events}, unaltered"
 
 
 def _site_camera(folder: Path, camera: CameraConfig) -> str:
@@ -181,6 +182,6 @@ def _site_camera(folder: Path, camera: CameraConfig) -> str:
     else:
         if "offline" in health["faults"]:
             raise NightgateError("The running door gets no frames from one of its cameras.")
-        found = f"the running door has had {health['frames']} frames"
+        found = f"the running door has had {counted(health['frames'], 'frame')}"
     mode = f" ({source.mode()})" if isinstance(source, V4l2Source) else ""
     return f"{source}{mode}: {found}"
