@@ -61,7 +61,7 @@ def looks_of(
 def agree(site: Site, people: Iterable[Path]) -> None:
     for person in people:
         site.people.update(
-            site.people.find(person.name).id, {"learning_consent_date": "2027-01-01"}
+            site.people.find(person.name).id, {"learning_consent_date": "2025-01-01"}
         )
 
 

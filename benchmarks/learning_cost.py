@@ -34,7 +34,7 @@ def measure(site: Site) -> str:
     embedding = site.models.embed(picture, face, colour=False)
     before_ms = median_ms(lambda: site.matcher.match(embedding, False, TRIES))
 
-    site.people.update(site.people.find("Collins").id, {"learning_consent_date": "2027-01-01"})
+    site.people.update(site.people.find("Collins").id, {"learning_consent_date": "2025-01-01"})
     with closing(Learner(site.store, site.recogniser)) as learner:
         with mock.patch.object(learner, "observe", wraps=learner.observe) as observe:
             enter(site, learner, picture, face, card="Collins")

@@ -23,10 +23,10 @@ from edge_runtime.store import audit
 def record_views(site: Site, name: str, source: str | None, duration_sec: float) -> Iterator[View]:
     """Keeps each view under the person's key. None joins their template."""
     person = site.people.find(name)
-    if person.profile.learning_consent_date is None:
+    if not site.people.may_learn(person):
         raise NightgateError(
-            f"{person.name} has not agreed to learning. Once they have, record that with "
-            "`nightgate people set NAME --learning-consent-date YYYY-MM-DD`."
+            f"{person.name} has not agreed to learning as of today. Once they have, record "
+            "that with `nightgate people set NAME --learning-consent-date YYYY-MM-DD`."
         )
     site.doors.require_hub()
     views = DoorViews(site.people)

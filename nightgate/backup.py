@@ -25,7 +25,7 @@ def backup(
     from edge_runtime.gallery.site_store import SiteStore
     from edge_runtime.install.backup import back_up
 
-    with SiteStore(site) as store:
+    with SiteStore.for_revocation(site) as store:
         back_up(store, file, secret("Passphrase", passphrase_file))
     report(as_json, {"file": file}, f"Wrote {file}.")
 
@@ -42,7 +42,7 @@ def restore(
     from edge_runtime.store import hold
 
     unpack(file, folder, secret("Passphrase", passphrase_file, twice=False))
-    with SiteStore(folder) as store:
+    with SiteStore.for_revocation(folder) as store:
         held = hold.current(store.database)
     assert held
     report(as_json, {"site": folder, "backup_time": held.since}, f"Restored {folder}.")

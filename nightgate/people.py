@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from edge_runtime.base.words import counted
 from nightgate.door_text import confirmation_text
 from nightgate.enrolling import FromOption, GroupsOption, UntilOption, sync
 from nightgate.output import HERE, JsonOption, SiteOption, listing_by_default, note, report, secret
@@ -73,7 +74,10 @@ def set_profile(
         _report_profile(store, person_id, as_json)
         for sentence in _doors_behind(store):
             note(sentence)
-        if learning_consent_date == "":
+        person = store.people.require(person_id)
+        if learning_consent_date is not None and not store.people.may_learn(person):
+            if day := person.profile.learning_consent_date:
+                note(f"The door learns nothing of them before {day}.")
             for sentence in _trained_on(store):
                 note(sentence)
 
@@ -139,8 +143,8 @@ def export(
             data = export_person(store, person.id, file)
     del data["templates"]  # they stay in the private file
     text = (
-        f"Wrote {out}: {person.name}'s details, {len(data['pictures'])} pictures and "
-        f"{len(data['events'])} events. Unzip it, and open index.html."
+        f"Wrote {out}: {person.name}'s details, {counted(len(data['pictures']), 'picture')} and "
+        f"{counted(len(data['events']), 'event')}. Unzip it, and open index.html."
     )
     report(as_json, {"person": person.name, "id": person.id, "file": str(out), **data}, text)
 
@@ -245,6 +249,7 @@ def _trained_on(store: "SiteStore") -> list[str]:
     from edge_runtime.gallery.learning.trained_on import marked_bundles
 
     return [
-        f"The {role} bundle was trained on {count} who have since withdrawn. Train it again."
+        f"The {role} bundle was trained on {counted(count, 'person', 'people')} whose consent "
+        "has since ended. Train it again."
         for role, count in marked_bundles(store).items()
     ]

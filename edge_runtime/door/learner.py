@@ -111,6 +111,8 @@ class Learner:
     def _keep_view(
         self, person: Person, evidence: Evidence, now: float, joins_template: bool
     ) -> None:
+        if not self._store.people.may_learn(person):  # the day of their consent is yet to come
+            return
         space = self._matcher.index.space
         offered = offer(
             person.id,

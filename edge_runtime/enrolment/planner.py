@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.names import employee_key, name_key
@@ -168,13 +168,20 @@ class Planner:
                 message = "they or their photo were erased; confirm it to enrol them again"
                 step.refuse(message, Reason.ERASED, held=True)
                 return
+            if not options.confirm and self._people.tombstones.has_former_name(entry.name):
+                message = "someone of this name was renamed; confirm it if this is another person"
+                step.refuse(message, held=True)
+                return
         elif not options.confirm and (
-            undone := reversal(self._people, person, step.profile, step.sets_pin)
+            undone := reversal(self._people, person, entry.name, step.profile, step.sets_pin)
         ):
             disables = step.disables
             step.refuse(f"{undone}; confirm it to make the change", held=True)
             if disables:  # a revocation waits for nothing
-                step.action, step.disables, step.reason = "disable", True, None
+                step.action = "disable"
+                step.disables = True
+                step.reason = None
+                step.entry = replace(entry, name=person.name)
             return
         elif step.disables:
             step.action = "disable"

@@ -1,23 +1,28 @@
-"""Whether a roster would give back access that was taken away since, as an old roster does."""
+"""Whether a roster would undo a later limit or rename, as an old roster does."""
 
+from datetime import date
 from typing import Any
 
+from edge_runtime.base.names import name_key
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person, PersonChange
 from edge_runtime.gallery.profile import Profile
 
 
-def reversal(people: People, person: Person, new: Profile, sets_pin: bool) -> str | None:
+def reversal(people: People, person: Person, name: str, new: Profile, sets_pin: bool) -> str | None:
     """What would be undone, in words. None for a change that a newer roster could rightly make."""
     old = person.profile
     wider_dates = {"valid_until": new.ends > old.ends, "valid_from": new.starts < old.starts}
     gained = set(new.groups) - set(old.groups)
     other_card = new.card_number != old.card_number
-    consents = new.learning_consent_date and not old.learning_consent_date
-    if not (any(wider_dates.values()) or gained or other_card or sets_pin or consents):
+    consents = (new.learning_consent_date or date.max) < (old.learning_consent_date or date.max)
+    renames = name_key(name) != name_key(person.name)
+    if not (any(wider_dates.values()) or gained or other_card or sets_pin or consents or renames):
         return None
 
     history = people.history(person.id)
+    if renames and (undone := _undone_rename(history, person, name)):
+        return undone
     values = new.model_dump(mode="json")
     for key, wider in wider_dates.items():
         changes = _changes_to(history, key)
@@ -43,6 +48,22 @@ def reversal(people: People, person: Person, new: Profile, sets_pin: bool) -> st
     if sets_pin and pins and not pins[-1].by_roster:
         return f"it would replace the PIN that {pins[-1].author} changed"
     return None
+
+
+def _undone_rename(history: list[PersonChange], person: Person, name: str) -> str | None:
+    renames = [x for x in _changes_to(history, "name") if _is_rename(*x.fields["name"])]
+    if renames and not renames[-1].by_roster:
+        return f"{renames[-1].author} renamed them to {person.name}, and it would undo that"
+    if name_key(name) in map(name_key, _earlier_values(renames, "name")):
+        return f"it would give {person.name} back an earlier name"
+    # Release 0.1.0 recorded that someone was edited, and not how.
+    if not renames and any(x.kind == "updated" and not x.fields for x in history):
+        return f"they may have been renamed to {person.name} before the upgrade"
+    return None
+
+
+def _is_rename(before: str, after: str) -> bool:
+    return before != "" and name_key(before) != name_key(after)
 
 
 def _changes_to(history: list[PersonChange], key: str) -> list[PersonChange]:

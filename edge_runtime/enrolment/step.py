@@ -10,7 +10,7 @@ from edge_runtime.enrolment.roster import Entry
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.profile import NO_PROFILE, Profile
 
-# "held" would undo a deletion or a limit, and waits for someone to confirm it.
+# "held" would undo a deletion, a limit or a rename, and waits for someone to confirm it.
 Action = Literal["fault", "held", "disable", "add", "update", "keep"]
 
 

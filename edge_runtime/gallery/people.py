@@ -3,9 +3,10 @@
 import hashlib
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,12 @@ from edge_runtime.store.lease import MEMBER_FACT
 
 class People:
     def __init__(
-        self, database: Database, key: MasterKey, author: str, by_roster: bool = False
+        self,
+        database: Database,
+        key: MasterKey,
+        author: str,
+        today: Callable[[], date],
+        by_roster: bool = False,
     ) -> None:
         """Changes are recorded as made by `author`."""
         self.database = database
@@ -34,13 +40,14 @@ class People:
         self.rows = PersonRows(database, key)
         self.tombstones = Tombstones(database, self.rows)
         self._key = key
+        self._today = today
         self._photos = PersonPhotos(database)
         self._log = ChangeLog(database, self.rows, author, by_roster)
         self._pins = Pins(database, self.rows, self._log)
 
     def for_roster(self) -> "People":
         """The same, with changes marked as a roster's and not as made by hand."""
-        return People(self.database, self._key, self.author, by_roster=True)
+        return People(self.database, self._key, self.author, self._today, by_roster=True)
 
     # Finding people
 
@@ -117,6 +124,11 @@ class People:
         """What this seals can no longer be opened once the person is deleted."""
         return self.rows.stored(person_id).cipher
 
+    def may_learn(self, person: Person) -> bool:
+        """Whether they have agreed to learning. A consent counts from its day on."""
+        day = person.profile.learning_consent_date
+        return day is not None and day <= self._today()
+
     # Adding, changing and deleting
 
     def require_editable(self) -> None:
@@ -142,10 +154,15 @@ class People:
             if stored.person == old:
                 return
             self._check_unique(old, stored.person)
-            if not stored.person.profile.learning_consent_date:
+            old_consent = old.profile.learning_consent_date
+            redated = old_consent not in (None, stored.person.profile.learning_consent_date)
+            withdrawn = redated and not self.may_learn(stored.person)
+            if withdrawn:
                 self._forget_views(stored)
+            if name_key(name) != name_key(old.name) and not self._log.by_roster:
+                self.tombstones.add_former_name(old.name)
             self._log.save(stored, "updated", differences(old, stored.person))
-        if old.profile.learning_consent_date and not stored.person.profile.learning_consent_date:
+        if withdrawn:
             self.database.wipe_journal()
 
     def set_enabled(self, person_id: str, enabled: bool) -> None:
@@ -244,7 +261,7 @@ class People:
         """The mean of their views at the door, which `Index` adds to their colour templates."""
         with self._editing():
             stored = self.rows.stored(person_id)
-            if vector is not None and not stored.person.profile.learning_consent_date:
+            if vector is not None and not self.may_learn(stored.person):
                 raise NightgateError(f"{stored.person.name} has not agreed to learning.")
             stored.sealed_night = seal_night(stored, space, vector)
             self._log.save(stored, "night_template_removed" if vector is None else "night_template")

@@ -31,7 +31,7 @@ class Profile(BaseModel):
     valid_from: date | NaiveDatetime | None = None
     valid_until: date | NaiveDatetime | None = None
     consent_date: date | None = None
-    learning_consent_date: date | None = None  # when they agreed that the door may learn their face
+    learning_consent_date: date | None = None  # from when the door may learn their face
     employee_id: str | None = Field(default=None, max_length=100)
     facility_code: int | None = Field(default=None, ge=0, lt=2**32)
     card_number: int | None = Field(default=None, ge=0, lt=2**128)

@@ -8,13 +8,14 @@ import os
 import sys
 import time
 from contextlib import suppress
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
 from edge_runtime.base.errors import NightgateError, StorageUnavailable
 from edge_runtime.base.layout import CONFIG, DATABASE, UNFINISHED
 from edge_runtime.gallery.people import People
-from edge_runtime.settings.file import key_files_named, read_config
+from edge_runtime.settings.file import files_made_out, read_config
 from edge_runtime.settings.schema import Config
 from edge_runtime.settings.storage import StorageConfig
 from edge_runtime.store import lockdown
@@ -24,7 +25,7 @@ from edge_runtime.store.clock import Clock
 from edge_runtime.store.database import Database
 from edge_runtime.store.doors import Doors
 from edge_runtime.store.events import EventLog
-from edge_runtime.store.keys import MasterKey, default_key_file
+from edge_runtime.store.keys import KEY_BYTES, MasterKey, default_key_file
 
 log = logging.getLogger(__name__)
 _DAY_SEC = 86400
@@ -72,7 +73,7 @@ class SiteStore:
 
     @classmethod
     def for_revocation(cls, folder: Path) -> "SiteStore":
-        """A revocation or a lockdown needs only the database, so a typo must not hold it up."""
+        """A typo must hold up no revocation, lockdown or backup: they need only the database."""
         store = cls(folder, despite_typos=True)
         if store.config_fault:
             log.warning("Warning: %s A door cannot start until that is mended.", store.config_fault)
@@ -80,15 +81,25 @@ class SiteStore:
 
     def _unlock(self) -> None:
         [(self.id, key_check)] = self.database.execute("SELECT id, key_check FROM site")
-        self.key_file = key_file_of(self.folder, self.config, self.id)
-        for named in key_files_named(self.folder / CONFIG) if self.config_fault else ():
-            with suppress(NightgateError, OSError, ValueError):
-                MasterKey.load(self.path(named), key_check)
-                self.key_file = self.path(named)
+        self.key_setting = self.config.storage.key_file
+        if self.config_fault:
+            self.key_setting = self._made_out_key_setting(key_check)
+        self.key_file = key_file_of(self.folder, self.key_setting, self.id)
         self.key = MasterKey.load(self.key_file, key_check)
-        self.people = People(self.database, self.key, current_user())
+        self.people = People(self.database, self.key, current_user(), self.today)
         checkpoint = Checkpoint(self.key_file, self.id, self.folder)
         self.database.use_key(self.key.seals, checkpoint, self._adopt_released)
+
+    def _made_out_key_setting(self, key_check: bytes) -> str:
+        """Among the files that faulty settings name. Another setting can be `key_file` too."""
+        for named in files_made_out(self.folder / CONFIG):
+            path = self.path(named)
+            with suppress(OSError, ValueError):
+                if path.stat().st_size != KEY_BYTES:
+                    continue
+                if MasterKey(path.read_bytes()).check == key_check:
+                    return named
+        return ""
 
     def _adopt_released(self) -> None:
         self.people.adopt_released()
@@ -115,10 +126,14 @@ class SiteStore:
         last = self.events.own_last()
         return Clock(self.database, last.time if last else 0)
 
+    def today(self) -> date:
+        """In the site's time zone. A clock that leaps ahead does not move it."""
+        return self.doors.hours.in_force().local_time(self.clock.last_believed()).date()
+
     def acting_for(self, author: str) -> "SiteStore":
         """The same open store, with changes recorded as another's. Close the original only."""
         other = copy.copy(self)
-        other.people = People(self.database, self.key, author)
+        other.people = People(self.database, self.key, author, self.today)
         return other
 
     def moved(self) -> bool:
@@ -167,8 +182,8 @@ class SiteStore:
         self.close()
 
 
-def key_file_of(folder: Path, config: Config, site_id: str) -> Path:
-    named = config.storage.key_file
+def key_file_of(folder: Path, named: str, site_id: str) -> Path:
+    """`named` is the value of `storage.key_file`."""
     return folder / os.path.expanduser(named) if named else default_key_file(site_id)
 
 

@@ -1,4 +1,4 @@
-"""Keyed hashes of what was erased, by which an old roster is kept from bringing it back."""
+"""Keyed hashes of what was erased or renamed, so that an old roster cannot bring it back."""
 
 from collections.abc import Iterable
 
@@ -20,10 +20,17 @@ class Tombstones:
 
     def remove_person(self, person: Person) -> None:
         self._remove(self._person_tags(person.name, person.profile.employee_id))
+        self._remove([self._former_name_tag(person.name)])
 
     def has_person(self, name: str, employee_id: str | None) -> bool:
         """Whether someone with either was deleted."""
         return self._has_any(self._person_tags(name, employee_id))
+
+    def add_former_name(self, name: str) -> None:
+        self._add([self._former_name_tag(name)])
+
+    def has_former_name(self, name: str) -> bool:
+        return self._has_any([self._former_name_tag(name)])
 
     def add_files(self, file_tags: Tags) -> None:
         self._add(file_tags)
@@ -37,6 +44,9 @@ class Tombstones:
     def _person_tags(self, name: str, employee_id: str | None) -> Tags:
         tag = self._rows.tag
         return tag("name", name_key(name)), tag("employee", employee_key(employee_id))
+
+    def _former_name_tag(self, name: str) -> bytes | None:
+        return self._rows.tag("former name", name_key(name))
 
     def _add(self, tags: Tags) -> None:
         for tag in filter(None, tags):

@@ -19,7 +19,7 @@ from edge_runtime.fleet.recovery import after_restore
 from edge_runtime.gallery.site_store import SiteStore, key_file_of
 from edge_runtime.install.sealed_file import sealing, unsealed
 from edge_runtime.install.unfinished import unfinished
-from edge_runtime.settings.file import files_named, read_config, repoint_files
+from edge_runtime.settings.file import files_made_out, files_named, read_config, repoint_files
 from edge_runtime.site import Site
 from edge_runtime.store import audit, hold
 from edge_runtime.store.checkpoint import Checkpoint
@@ -32,7 +32,7 @@ MIN_PASSPHRASE = 12
 # Entries of the archive, besides the site's own files under their own names.
 _KEY = "master.key"
 _DUMP = "database.jsonl"
-_CONTENTS = "backup.json"  # when it was made, and which setting names each file from outside
+_CONTENTS = "backup.json"  # its time, the key's setting, and each outside file's setting
 _OUTSIDE = "restored-files"
 
 
@@ -43,8 +43,9 @@ def back_up(site: Site | SiteStore, file: Path, passphrase: str) -> None:
         raise NightgateError(f"A passphrase needs {MIN_PASSPHRASE} characters or more.")
     require_new(file)
     files, outside = _files_of(store)
+    contents = {"time": time.time(), "outside": outside, "key_file": store.key_setting}
     with sealing(file, passphrase) as plain, zipfile.ZipFile(plain, "w") as archive:
-        archive.writestr(_CONTENTS, json.dumps({"time": time.time(), "outside": outside}))
+        archive.writestr(_CONTENTS, json.dumps(contents))
         archive.writestr(_KEY, store.key.secret)
         for name, path in files.items():
             archive.writestr(name, path.read_bytes())
@@ -74,10 +75,12 @@ def restore(file: Path, folder: Path, passphrase: str) -> None:
                 contents = json.loads(archive.read(_CONTENTS))
             else:  # format 1, which holds the database's own file
                 made = time.mktime((*archive.getinfo(_KEY).date_time, 0, 0, -1))
-                contents = {"time": made, "outside": {}}
+                key_file = read_config(folder / CONFIG).storage.key_file
+                contents = {"time": made, "outside": {}, "key_file": key_file}
             _use_outside_files(folder, contents["outside"])
-            _place_key(folder, archive.read(_KEY), claim)
-            with SiteStore(folder, restoring=True) as store, store.database.transaction():
+            _place_key(folder, contents["key_file"], archive.read(_KEY), claim)
+            store = SiteStore(folder, despite_typos=True, restoring=True)
+            with store, store.database.transaction():
                 hold.after_restore(store.database, contents["time"])
                 after_restore(store)
 
@@ -88,7 +91,7 @@ def _files_of(store: SiteStore) -> tuple[dict[str, Path], dict[str, str]]:
     files = {f"{ACTIVE}/{name}": bundle / name for name in FILES}
     files |= {name: store.folder / name for name in (CONFIG, OWNER)}
     outside = {}
-    for number, (setting, is_default) in enumerate(files_named(store.config).items()):
+    for number, (setting, is_default) in enumerate(_files_named(store).items()):
         path = store.path(setting)
         if not path.is_file():
             if not is_default:
@@ -101,6 +104,15 @@ def _files_of(store: SiteStore) -> tuple[dict[str, Path], dict[str, str]]:
     return {name: path for name, path in files.items() if path.is_file()}, outside
 
 
+def _files_named(store: SiteStore) -> dict[str, bool]:
+    named = files_named(store.config)
+    if store.config_fault:
+        made_out = files_made_out(store.folder / CONFIG)
+        named |= {setting: True for setting in made_out if setting != store.key_setting}
+        log.warning("The backup may lack a file that a faulty line names. Back up again later.")
+    return named
+
+
 def _use_outside_files(folder: Path, outside: dict[str, str]) -> None:
     """A file from outside the site is restored inside it, unless it is still where it was."""
     moved = {}
@@ -110,15 +122,23 @@ def _use_outside_files(folder: Path, outside: dict[str, str]) -> None:
             (folder / name).unlink()
         else:
             moved[setting] = name
-            log.info("%s is now %s, and site.toml says so.", setting, folder / name)
-    if moved:
-        repoint_files(folder / CONFIG, moved)
+    if not moved:
+        return
+    try:
+        read_config(folder / CONFIG)
+    except NightgateError:
+        for setting, name in moved.items():
+            log.warning("%s is now %s. Say so when you mend site.toml.", setting, folder / name)
+        return
+    repoint_files(folder / CONFIG, moved)
+    for setting, name in moved.items():
+        log.info("%s is now %s, and site.toml says so.", setting, folder / name)
 
 
-def _place_key(folder: Path, secret: bytes, claim: Callable[[Path], None]) -> None:
+def _place_key(folder: Path, setting: str, secret: bytes, claim: Callable[[Path], None]) -> None:
     with closing(Database(folder / DATABASE, migrate=False)) as database:
         [(site_id,)] = database.execute("SELECT id FROM site")
-    key_file = key_file_of(folder, read_config(folder / CONFIG), site_id)
+    key_file = key_file_of(folder, setting, site_id)
     if key_file.resolve().is_relative_to(folder.resolve()):
         claim(key_file.resolve().relative_to(folder.resolve()))
         claim(Checkpoint(key_file, site_id, folder).path.resolve().relative_to(folder.resolve()))

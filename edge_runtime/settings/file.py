@@ -20,6 +20,8 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+_FILE_VALUE = re.compile(r"""file\w*\s*[=:]\s*["']?([^"'\s][^"']*)""", re.IGNORECASE)
+
 
 def read_config(path: Path) -> Config:
     return _parse(_text_of(path), path)
@@ -99,12 +101,13 @@ def _file_settings(value: Any) -> Iterator[tuple[Any, str]]:
             yield from _file_settings(each)
 
 
-def key_files_named(path: Path) -> list[str]:
-    """Every `key_file` that can be made out in a file that cannot be read as a whole."""
+def files_made_out(path: Path) -> list[str]:
+    """For settings with a fault: the value of each key that has "file" in its name."""
     raw = path.read_bytes()
     utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = raw.decode("utf-16" if utf16 else "utf-8", errors="replace")
-    return re.findall(r"""key_file\s*=\s*["']?([^"'\r\n]+)""", text)
+    lines = [line for line in text.splitlines() if not line.lstrip().startswith("#")]
+    return [value.strip() for line in lines for value in _FILE_VALUE.findall(line)]
 
 
 def _text_of(path: Path) -> str:

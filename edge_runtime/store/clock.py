@@ -73,6 +73,10 @@ class Clock:
             self._save(belief)
         return now if belief.doubted is None else None
 
+    def last_believed(self) -> float:
+        """Now or, while the clock is in doubt, the last time that was not."""
+        return self.now() or self._belief.time
+
     def remember(self) -> None:
         """Stores the time now and then, for the next start to compare its clock with."""
         now, stored = self.now(), self._stored

@@ -39,7 +39,7 @@ def event_links(caller: Caller, rows: list[events.EventRow]) -> dict[int, dict[s
     for row in rows:
         by_night = row.decision == "grant" and getattr(row, "colour", None) is False
         person = site.people.get(row.person_id) if by_night and row.person_id else None
-        if person and person.profile.learning_consent_date:
+        if person and site.people.may_learn(person):
             links[row.id]["Confirm this view"] = f"/learning?person={person.id}"
     return links
 

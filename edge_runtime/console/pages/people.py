@@ -173,7 +173,7 @@ def _person_inputs(person: Person, caller: Caller) -> list[Input]:
         inputs.append(Input(key, day_label, day, "date"))
         inputs.append(Input(f"{key}_time", time_label, hour[:5], "time", "Empty for all day."))
     learning = _text(profile.learning_consent_date)
-    hint = "Lets the door learn their face by night."
+    hint = "Lets the door learn their face, from that day on."
     inputs.append(
         Input("learning_consent_date", "Consent to learning given on", learning, "date", hint)
     )

@@ -9,6 +9,7 @@ import tarfile
 from typing import IO
 
 from edge_runtime.base.layout import ACTIVE
+from edge_runtime.base.words import counted
 from edge_runtime.bundle.store import FILES
 from edge_runtime.gallery.learning.views import DoorViews
 from edge_runtime.gallery.site_store import SiteStore
@@ -20,7 +21,8 @@ SITE_ID = "site.id"
 def write_pairs(store: SiteStore, stream: IO[bytes]) -> None:
     views = DoorViews(store.people)
     person_ids = views.people_with_views()
-    audit.record(store.database, store.author, "views_collected", f"{len(person_ids)} people")
+    subject = counted(len(person_ids), "person", "people")
+    audit.record(store.database, store.author, "views_collected", subject)
     with tarfile.open(fileobj=stream, mode="w|") as archive:
         _add(archive, SITE_ID, store.id.encode())
         bundle = (store.folder / ACTIVE).resolve()
@@ -36,7 +38,7 @@ def _pictures(store: SiteStore, views: DoorViews, person_id: str) -> dict[str, b
     """Nothing unless the person still agrees, and has both a colour photo and a night view."""
     with store.database.transaction(write=False):
         person = store.people.get(person_id)
-        if person is None or person.profile.learning_consent_date is None:
+        if person is None or not store.people.may_learn(person):
             return {}
         query = "SELECT id FROM photos WHERE person = ? AND colour"
         in_colour = {photo for (photo,) in store.database.execute(query, (person_id,))}

@@ -29,7 +29,7 @@ def marked_bundles(store: SiteStore) -> dict[str, int]:
         translator = read_manifest(store.folder / name).translator
         seen = translator.seen if translator else []
         people = [store.people.get(x.removeprefix(prefix)) for x in seen if x.startswith(prefix)]
-        withdrawn = sum(not (person and person.profile.learning_consent_date) for person in people)
+        withdrawn = sum(not (person and store.people.may_learn(person)) for person in people)
         if withdrawn:
             marked[role] = withdrawn
     return marked

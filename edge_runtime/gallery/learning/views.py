@@ -122,7 +122,7 @@ class DoorViews:
         view_id = str(uuid.uuid4())
         with self._database.transaction():
             person = self._people.get(offered.person_id)
-            if person is None or person.profile.learning_consent_date is None:
+            if person is None or not self._people.may_learn(person):
                 return None
             self._make_room(offered)
             cipher = self._people.cipher(person.id)

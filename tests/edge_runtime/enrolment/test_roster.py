@@ -215,6 +215,7 @@ def test_an_erased_photo_stays_out(site, sync, from_a_release):
         {"groups": "a"},
         {"card_number": ""},
         {"learning_consent_date": ""},
+        {"learning_consent_date": "2999-01-01"},
     ],
 )
 def test_an_old_roster_undoes_no_limit_unless_confirmed(site, sync, by_hand):
@@ -228,6 +229,41 @@ def test_an_old_roster_undoes_no_limit_unless_confirmed(site, sync, by_hand):
     assert site.people.find("Al") == limited
     sync(text, confirm=True)
     assert site.people.find("Al") == first
+
+
+def test_an_old_roster_undoes_no_rename_unless_confirmed(site, sync):
+    text = "name,employee id,groups\nAl,E1,a"
+    sync(text)
+    al = site.people.find("Al").id
+    site.acting_for("bea").people.update(al, {}, "Alan")
+    [change] = sync(text)
+    assert change.action == "held"
+    assert "bea renamed them to Alan" in change.message
+    assert site.people.get(al).name == "Alan"
+    sync(text, confirm=True)
+    assert site.people.get(al).name == "Al"
+
+
+def test_a_newer_roster_renames_and_an_older_one_does_not(site, sync):
+    site.people.add("Al", Profile(employee_id="E1"))
+    done = [sync(f"name,employee id\n{name},E1")[0].action for name in ("Bo", "Cy", "Bo")]
+    assert done == ["update", "update", "held"]
+
+
+def test_a_held_rename_keeps_no_leaver_enabled(site, sync):
+    al = site.people.add("Al", Profile(employee_id="E1"))
+    site.people.update(al, {}, "Alan")
+    assert actions(sync("name,employee id,status\nAl,E1,left")) == [("Alan", "disable")]
+    assert [(x.name, x.enabled) for x in site.people.all()] == [("Alan", False)]
+
+
+def test_a_former_name_with_no_id_is_enrolled_only_when_confirmed(site, sync):
+    text = "name,groups\nAl,a"
+    sync(text)
+    site.people.update(site.people.find("Al").id, {}, "Alan")
+    assert actions(sync(text)) == [("Al", "held")]
+    assert actions(sync(text, confirm=True)) == [("Al", "add")]
+    assert actions(sync(text)) == [("Al", "keep")]
 
 
 def test_a_newer_roster_extends_a_date_and_an_older_one_does_not(sync):

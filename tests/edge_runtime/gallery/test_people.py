@@ -120,7 +120,7 @@ def test_sql_never_widens_access_and_verify_notices(enrolled, tampering):
 def test_a_copy_carries_everything_and_keeps_the_persons_key(enrolled, new_site):
     people, space = enrolled.people, enrolled.index.space
     person_id = people.find("Collins").id
-    people.update(person_id, {"learning_consent_date": "2027-01-01"})
+    people.update(person_id, {"learning_consent_date": "2025-01-01"})
     people.set_pin(person_id, "4821")
     people.add_look_alikes(person_id, people.add("Twin"))
     people.set_night_template(person_id, space, np.full(128, 0.05, np.float32))

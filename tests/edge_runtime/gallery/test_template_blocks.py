@@ -30,7 +30,7 @@ def crowded(site):
     """The first block holds someone with a night template."""
     add_crowd(site, 1)
     learner = site.index.owner_id(0)
-    site.people.update(learner, {"learning_consent_date": "2027-01-01"})
+    site.people.update(learner, {"learning_consent_date": "2025-01-01"})
     site.people.set_night_template(learner, site.index.space, np.full(128, 0.1))
     add_crowd(site, BLOCK_CHANGES - 2)
     return site

@@ -1,0 +1,46 @@
+"""A fault in site.toml holds up neither a backup nor its restore."""
+
+import shutil
+
+from edge_runtime.gallery.site_store import SiteStore
+from edge_runtime.install.backup import back_up, restore
+from tests.support.cli import nightgate
+
+WORDS = "correct horse battery"
+
+
+def test_the_commands_work_and_warn(site, tmp_path):
+    site.people.add("Al")
+    (site.folder / "site.toml").write_text("[door]\nrelay_lin = 3\n")
+    (tmp_path / "words").write_text(WORDS)
+    words = "--passphrase-file", tmp_path / "words"
+    made = nightgate("backup", tmp_path / "backup", "--site", site.folder, *words)
+    restored = nightgate("restore", tmp_path / "backup", tmp_path / "new", *words)
+    for ran in (made, restored):
+        assert ran.status == 0 and "relay_lin" in ran.err
+    with SiteStore.for_revocation(tmp_path / "new") as store:
+        assert [person.name for person in store.people.all()] == ["Al"]
+
+
+def test_the_key_and_every_named_file_survive_a_file_that_is_not_toml(site, tmp_path, caplog):
+    shutil.copy(site.store.key_file, key := tmp_path / "own.key")
+    (site.folder / "osdp.key").write_text("panel secret")
+    (site.folder / "hook").write_text("hook secret")
+    (outside := tmp_path / "mqtt").write_text("broker secret")
+    text = (
+        f'[storage\n# key_file = "old.key"\nkeyfile = "{key}"\n[webhook]\nsecret_file = "hook\n'
+        f"[home_assistant]\npasword_file = '{outside}' # typed in haste\n"
+    )
+    (site.folder / "site.toml").write_text(text)
+    with SiteStore.for_revocation(site.folder) as store:
+        back_up(store, tmp_path / "backup", WORDS)
+    key.unlink()
+    outside.unlink()
+
+    restore(tmp_path / "backup", new := tmp_path / "new", WORDS)
+    assert (new / "site.toml").read_text() == text
+    assert key.read_bytes() == site.store.key.secret
+    assert [(new / x).read_text() for x in ("osdp.key", "hook")] == ["panel secret", "hook secret"]
+    [kept] = (new / "restored-files").glob("*/*")  # and no second copy of the master key
+    assert kept.read_text() == "broker secret"
+    assert str(kept) in caplog.text
