@@ -1,8 +1,10 @@
 """Which factors a door demands now, besides the face."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from edge_runtime.access.rules import Rules
+from edge_runtime.settings.access import AccessConfig
 
 
 @dataclass(frozen=True)
@@ -12,9 +14,12 @@ class Factors:
 
 
 def factors_demanded(rules: Rules) -> Factors:
+    return factors_of(rules.config.access, rules.holds)
+
+
+def factors_of(access: AccessConfig, any_holds: Callable[[Iterable[str]], bool | None]) -> Factors:
     """Where hours overlap, or the clock is in doubt, every mode that may hold is demanded."""
-    access = rules.config.access
-    holding = {mode: rules.holds(windows) for mode, windows in access.mode_hours.items()}
+    holding = {mode: any_holds(windows) for mode, windows in access.mode_hours.items()}
     if None in holding.values():
         modes = [access.mode, *holding]
     else:

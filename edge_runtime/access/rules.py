@@ -8,6 +8,7 @@ from edge_runtime.access.policy import Policy
 from edge_runtime.base.reasons import Reason
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.site_store import SiteStore
+from edge_runtime.settings.policy import Hours
 from edge_runtime.settings.schedule import parse_window
 from edge_runtime.store import lease, lockdown
 
@@ -22,6 +23,21 @@ def own_policy(store: SiteStore, now: float | None) -> Policy:
         up_to_date=lease.up_to_date(store.database, now),
         panel=osdp if osdp.device else None,
     )
+
+
+def any_holds(hours: Hours, now: float | None, texts: Iterable[str]) -> bool | None:
+    """Whether one of these windows holds now, or None if that is in doubt.
+
+    It is when the clock cannot be trusted, and for an ordinary window on a closed day: the
+    window may be there to ask for more than usual, or for less.
+    """
+    if now is None:
+        return None
+    local = hours.local_time(now)
+    windows = list(map(parse_window, texts))
+    if any(window.holds(local, hours.why_closed) for window in windows):
+        return True
+    return None if any(window.holds(local) for window in windows) else False
 
 
 class Rules:
@@ -57,17 +73,4 @@ class Rules:
         return Reason.COOLDOWN if self.pace.cooling(person, time_sec) else None
 
     def holds(self, texts: Iterable[str]) -> bool | None:
-        """Whether one of these windows holds now, or None if that is in doubt.
-
-        It is when the clock cannot be trusted, and for an ordinary window on a closed day: the
-        window may be there to ask for more than usual, or for less.
-        """
-        now = self.clock.now()
-        if now is None:
-            return None
-        hours = self._hours.in_force()
-        local = hours.local_time(now)
-        windows = list(map(parse_window, texts))
-        if any(window.holds(local, hours.why_closed) for window in windows):
-            return True
-        return None if any(window.holds(local) for window in windows) else False
+        return any_holds(self._hours.in_force(), self.clock.now(), texts)

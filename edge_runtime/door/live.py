@@ -94,6 +94,7 @@ class LiveDoor:
                 _reopened(store, stack),
                 self.control.answer,
                 take_views=lambda: self.site.current.learner.take_views(),
+                config_in_force=lambda: self.site.current.store.config,
             )
             stack.enter_context(closing(member))
 

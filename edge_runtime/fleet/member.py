@@ -28,7 +28,9 @@ from edge_runtime.fleet.sealing import DoorSeal, digest_of, topic
 from edge_runtime.gallery.learning.views import OfferedView
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.links.mqtt import Mqtt
+from edge_runtime.settings.schema import Config
 from edge_runtime.store import lease, lockdown
+from edge_runtime.store.door_settings import Demands
 from edge_runtime.store.lease import uptime_sec
 
 log = logging.getLogger(__name__)
@@ -52,12 +54,17 @@ class Member:
         store: SiteStore,
         control_handler: Callable[[dict[str, Any]], dict[str, Any]],
         take_views: Callable[[], list[OfferedView]] = list,
+        config_in_force: Callable[[], Config] | None = None,
     ) -> None:
-        """`store` is this link's own to use. `control_handler` is the control socket's."""
+        """`store` is this link's own to use. `control_handler` is the control socket's.
+
+        `config_in_force` is for a door that reloads its settings, after which `store` has old ones.
+        """
         self._store = store
         self._database = store.database
         self._control_handler = control_handler
         self._take_views = take_views
+        self._config_in_force = config_in_force or (lambda: store.config)
         self._replica = Replica(store)
         self._outbox = Outbox(store.events)
         self._questions: dict[bytes, _Question] = {}  # by nonce
@@ -118,6 +125,7 @@ class Member:
             policy=policy.revision if policy else None,
             holds_lease=self._holds_lease(),
             local_lockdown=lockdown.local(self._database),
+            demands=Demands.of(self._config_in_force()),
             hub_state_digest=digest_of(hub_state),
             hub_state=hub_state if self._owes_hub_state else None,
             health=Health(**self._control_handler({"command": "health"})),

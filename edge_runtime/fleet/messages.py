@@ -15,7 +15,7 @@ from edge_runtime.base.message import Message
 from edge_runtime.base.reasons import Reason
 from edge_runtime.gallery.learning.views import OfferedView
 from edge_runtime.gallery.profile import Profile
-from edge_runtime.store.door_settings import HubPolicy, LocalLockdown, Mark, Revision
+from edge_runtime.store.door_settings import Demands, HubPolicy, LocalLockdown, Mark, Revision
 from edge_runtime.store.events import Outcome
 
 HEARTBEAT_SEC = 5
@@ -137,6 +137,7 @@ class Up(Message):
     policy: Revision | None
     holds_lease: bool
     local_lockdown: LocalLockdown = LocalLockdown()
+    demands: Demands
     hub_state_digest: bytes
     hub_state: bytes | None = None  # in each new session, until the hub sends its own
     health: Health

@@ -29,6 +29,8 @@ class ReportBook:
             self._change(door_id, lease_renewed=None)
         elif heard.holds_lease and report.lease_renewed is None:
             self.note_renewed(door_id)
+        if heard.demands != report.demands:
+            self._change(door_id, demands=heard.demands)
         if heard.local_lockdown != report.local_lockdown and not self.lost_lockdown(door_id, heard):
             self._change(door_id, local_lockdown=heard.local_lockdown)
 

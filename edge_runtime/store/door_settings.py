@@ -6,6 +6,8 @@ from typing import Any
 from pydantic import Field, model_validator
 
 from edge_runtime.base.message import Message
+from edge_runtime.settings.access import AccessConfig, Mode
+from edge_runtime.settings.links import CardFormat, OsdpConfig
 from edge_runtime.settings.policy import (
     Hours,
     Periods,
@@ -15,6 +17,7 @@ from edge_runtime.settings.policy import (
     as_they_count,
     describe,
 )
+from edge_runtime.settings.schema import Config
 
 _LAST_TIME = 2.5e11  # that a date can show
 
@@ -113,6 +116,40 @@ class HubPolicy(Revision):
         }
 
 
+class Demands(Message):
+    """What a door's own site.toml asks of a person, besides a face."""
+
+    mode: Mode = "face"
+    mode_hours: dict[Mode, tuple[str, ...]] = Field(default_factory=dict)
+    panel_card_format: CardFormat | None = None  # None if the door has no panel
+    panel_raw_bits: int = OsdpConfig().raw_bits
+
+    @classmethod
+    def of(cls, config: Config) -> "Demands":
+        return cls(
+            mode=config.access.mode,
+            mode_hours=config.access.mode_hours,
+            panel_card_format=config.osdp.card_format if config.osdp.device else None,
+            panel_raw_bits=config.osdp.raw_bits,
+        )
+
+    @property
+    def access(self) -> AccessConfig:
+        return AccessConfig(mode=self.mode, mode_hours=self.mode_hours)
+
+    @property
+    def panel(self) -> OsdpConfig | None:
+        if self.panel_card_format is None:
+            return None
+        return OsdpConfig(card_format=self.panel_card_format, raw_bits=self.panel_raw_bits)
+
+    @model_validator(mode="after")
+    def _valid_as_settings(self) -> "Demands":
+        """So that nothing a door says can break a page at the hub."""
+        _ = self.access, self.panel
+        return self
+
+
 class DoorReport(Message):
     """What a hub has last heard from a door."""
 
@@ -121,3 +158,4 @@ class DoorReport(Message):
     since: float | None = None  # when the door first said the above
     lease_renewed: float | None = None  # at the latest; None if the door holds no lease
     local_lockdown: LocalLockdown = LocalLockdown()
+    demands: Demands = Demands()

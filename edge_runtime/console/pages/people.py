@@ -41,6 +41,7 @@ _REFUSALS = {
     "clock": "Clock in doubt",
     "out_of_date": "Door out of date",
 }
+_UNCONFIRMED = "waiting", "Can enter once a door confirms it"
 _MOMENTS = {
     "valid_from": ("First day", "From the time"),
     "valid_until": ("Last day", "Until the time"),
@@ -66,13 +67,21 @@ def entry_tags(listed: Sequence[people.ShownPerson], caller: Caller) -> list[tup
         row.report.people for row in door_table.rows(caller.site.database) if row.id in admitting
     ]
     confirmed = min((mark.sequence if mark else 0 for mark in held), default=math.inf)
+    admission = Admission(caller.site.store)
     tags = []
     for person in listed:
         tone, words = entry_tag(person, person.why_not, now)
         if person.why_not and person.revision > confirmed:
             tone, words = "waiting", f"{words}, not confirmed by every door"
+        elif not person.why_not and not _surely_enters(person, admission, caller):
+            tone, words = _UNCONFIRMED
         tags.append((tone, words))
     return tags
+
+
+def _surely_enters(person: Person, admission: Admission, caller: Caller) -> bool:
+    stored = caller.site.people.get(person.id)  # with the card, which only administrators see
+    return stored is not None and admission.surely_admits(stored)
 
 
 @viewer.get("/people")
@@ -115,16 +124,18 @@ def person_page(person_id: str, caller: Calling) -> str:
     stored = site.people.require(person_id)  # with the card, which a door's rules can ask for
     admission = Admission(site.store)
     now = _local_now(caller)
+    at_doors = []
+    for door in caller.console.doors():
+        why_not = admission.refusal(stored, door.id)
+        known = why_not or door.confirmed
+        at_doors.append((door, entry_tag(person, why_not, now) if known else _UNCONFIRMED))
     events = recent_events(caller, person=person_id)
     return render(
         "person",
         caller,
         person=person,
         tag=entry_tags([person], caller)[0],
-        at_doors=[
-            (door, entry_tag(person, admission.refusal(stored, door.id), now))
-            for door in caller.console.doors()
-        ],
+        at_doors=at_doors,
         warnings=admission.warnings(person.profile),
         inputs=_person_inputs(person, caller),
         look_alikes=[site.people.get(other) for other in person.look_alikes],
