@@ -12,6 +12,7 @@ from edge_runtime.base import control
 from edge_runtime.console.camera_checks import ScreenTestRun
 from edge_runtime.console.door_runner import DoorRunner
 from edge_runtime.console.logins import Logins
+from edge_runtime.console.roster_uploads import RosterUploads
 from edge_runtime.console.shared_reading import SharedReading
 from edge_runtime.gallery.directory import Directory
 from edge_runtime.site import Site
@@ -32,6 +33,7 @@ class ConsoleState:
         self.accounts = site.store.accounts
         site.store.clock.now()  # started here, so that every request shares it and sees a jump
         self.logins = Logins(self.accounts)
+        self.roster_uploads = RosterUploads(site.folder)
         self.editing = threading.RLock()  # from the check that a form is not stale, to its save
         self.claim_secret = None if self.accounts.claimed else secrets.token_urlsafe()
         self._directory = Directory(site.people).refreshed()  # now, not in the first request

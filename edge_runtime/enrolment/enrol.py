@@ -21,9 +21,10 @@ from edge_runtime.gallery.match import Matcher
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person, Template
 from edge_runtime.gallery.profile import NO_PROFILE, Profile
+from edge_runtime.gallery.threshold import Spectra
 
 MAX_PHOTOS = 20
-_SAME_PHOTO = 0.999
+SAME_PHOTO = 0.999
 
 Warn = Callable[[Profile], list[str]]  # why someone with this profile could not enter
 
@@ -63,6 +64,10 @@ class Enroller:
         self._matcher = matcher
         self._warn = warn
 
+    @property
+    def space(self) -> str:
+        return self._matcher.index.space
+
     def enrol(
         self,
         name: str,
@@ -86,7 +91,7 @@ class Enroller:
                 limits = NO_PROFILE.changed(fields)
             except NightgateError as error:
                 raise Refused(Reason.BAD_ENTRY, str(error)) from error
-            portrait = self.examine(photo, read, self._file_tag(photo, read))
+            portrait = self.examine(photo, read, self.file_tag(photo, read))
             with self.locked():
                 person = self._named(name, limits, set(fields), new)
                 additions = Additions(self._matcher, person, different_person)
@@ -115,7 +120,7 @@ class Enroller:
         file = str(photo) if isinstance(photo, Path) else None
         name = self._people.require(person_id).name
         try:
-            portrait = self.examine(photo, read, self._file_tag(photo, read), vouched)
+            portrait = self.examine(photo, read, self.file_tag(photo, read), vouched)
             if from_roster:
                 self.check_not_erased(portrait)
             with self.locked():
@@ -150,7 +155,7 @@ class Enroller:
         if any(map(self._people.tombstones.has_file, tags)):
             raise Refused(Reason.ERASED)
 
-    def _file_tag(self, photo: Photo, read: Future[Picture] | None) -> bytes | None:
+    def file_tag(self, photo: Photo, read: Future[Picture] | None) -> bytes | None:
         if read:
             wait([read])  # it may be reading the same open file
         if isinstance(photo, np.ndarray):
@@ -166,6 +171,11 @@ class Enroller:
         index.refresh()
         scores = index.scores(portrait.template.vector, rows=index.rows(person))
         return self._matcher.verifies(scores.max()) if len(scores) else not person.photos
+
+    def duplicate_level(self, portrait: Portrait, more_photos: int) -> float:
+        """The score at which it is taken for a colour photo, in a gallery that much larger."""
+        spectra: Spectra = "day" if portrait.template.colour else "night"
+        return self._matcher.site_thresholds.level(spectra, len(self._matcher.index) + more_photos)
 
     def additions(self, person: Person | None, different_person: bool = False) -> "Additions":
         self._matcher.index.refresh()
@@ -219,8 +229,8 @@ class Additions:
         self._look_alikes: set[str] = set()
 
     @property
-    def count(self) -> int:
-        return len(self._portraits)
+    def portraits(self) -> list[Portrait]:
+        return self._portraits
 
     def add(self, portrait: Portrait, vouched: bool = False) -> None:
         """Raises `Refused`. A photo that the person has already is accepted, and not stored."""
@@ -231,7 +241,7 @@ class Additions:
         own = [*index.scores(vector, rows=own_rows)]
         own += [each.template.vector @ vector for each in self._portraits]
         best_own = max(own, default=-np.inf)
-        if best_own >= _SAME_PHOTO:
+        if best_own >= SAME_PHOTO:
             return
         if len(own) >= MAX_PHOTOS:
             raise Refused(Reason.TOO_MANY_PHOTOS, str(MAX_PHOTOS))
@@ -257,7 +267,7 @@ class Additions:
         rows = np.flatnonzero(scores >= self._matcher.thresholds(colour)).tolist()
         for row in sorted(rows, key=lambda row: -scores[row]):
             other = index.owner(row)
-            if scores[row] >= _SAME_PHOTO:
+            if scores[row] >= SAME_PHOTO:
                 raise Refused(Reason.DUPLICATE, f"{other.name} has this very photo")
             # Between look-alikes, a photo must be more like the one to whom it is given.
             told_apart = other.id in known and scores[row] < best_own

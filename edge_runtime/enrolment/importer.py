@@ -25,10 +25,11 @@ from edge_runtime.enrolment.outcome import Outcome, outcome_of
 from edge_runtime.enrolment.photo_files import PhotoFile
 from edge_runtime.enrolment.planner import Options, Plan, Planner
 from edge_runtime.enrolment.portrait import ENOUGH_PX, Refused
+from edge_runtime.enrolment.rehearsal import Rehearsal
 from edge_runtime.enrolment.roster import Roster
 from edge_runtime.enrolment.sources import open_roster
 from edge_runtime.enrolment.step import Step
-from edge_runtime.faces.photos import UnreadableImage, read_ahead
+from edge_runtime.faces.photos import read_ahead
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.person_rows import BLOCK_CHANGES
@@ -77,10 +78,12 @@ class Importer:
     def preview(self, plan: Plan) -> list[Outcome]:
         """Judges the photos too. What it refuses, `apply` no longer tries."""
         reads = _reads(plan.steps)
+        photos = sum(len(step.photos) for step in plan.steps)
+        rehearsal = Rehearsal(photos, plan.options.different_person)
         outcomes = []
         for step in plan.steps:
             if _at_hand(step):
-                outcomes.append(self._enrol(step, plan, reads, write=False))
+                outcomes.append(self._enrol(step, plan, reads, rehearsal))
             else:
                 outcomes.append(outcome_of(step, self._warn))
         return outcomes
@@ -90,9 +93,16 @@ class Importer:
         self._people.require_editable()
         waiting = deque(sorted(plan.steps, key=lambda step: not step.is_leaver))
         reads = _reads(list(waiting))
+        rested = time.monotonic()
         while waiting:
             if _at_hand(waiting[0]):
-                yield self._enrol(waiting.popleft(), plan, reads, write=True)
+                step = waiting.popleft()
+                staged = any(photo.staged for photo in step.photos)
+                yield self._enrol(step, plan, reads, rehearsal=None)
+                # Examining a photo is a pause in the writing, which a staged one does not give.
+                if staged and (spent_sec := time.monotonic() - rested) > _BATCH_SEC:
+                    time.sleep(_pause_after(spent_sec))
+                    rested = time.monotonic()
             elif _is_quick(waiting[0]) and _writes(waiting[0]):
                 yield from self._write_batch(waiting)
             elif _writes(waiting[0]):
@@ -123,7 +133,7 @@ class Importer:
             waiting.extendleft(step for step, _ in reversed(done))  # they were rolled back with it
             return []
         end = time.monotonic()
-        resume = end + (_PAUSE_SEC if end - start < _SLOW_BATCH_SEC else _PAUSE_AFTER_SLOW_SEC)
+        resume = end + _pause_after(end - start)
         outcomes = [outcome_of(step, self._warn, person_id) for step, person_id in done]
         if out_of_time:
             time.sleep(max(0, resume - time.monotonic()))
@@ -142,14 +152,18 @@ class Importer:
         return outcome_of(step, self._warn, person_id)
 
     def _enrol(
-        self, step: Step, plan: Plan, reads: Iterator[Future[Picture]], write: bool
+        self, step: Step, plan: Plan, reads: Iterator[Future[Picture]], rehearsal: Rehearsal | None
     ) -> Outcome:
+        """With a `rehearsal`, it writes nothing."""
+        write = rehearsal is None
         enroller = self._enroller()
         refusals: dict[str, Refused] = {}
         portraits: dict[str, Portrait] = {}
         for photo in _at_hand(step):
             try:
-                portraits[photo.path] = self._examine(photo, next(reads), plan)
+                portraits[photo.path] = self._examine(
+                    photo, next(reads) if photo.open else None, plan
+                )
             except Refused as refusal:
                 refusals[photo.path] = refusal
         pin_hash = hash_pin(step.entry.pin) if write and step.sets_pin and step.entry.pin else None
@@ -159,11 +173,15 @@ class Importer:
                 additions = enroller.additions(step.person, plan.options.different_person)
                 for path, portrait in portraits.items():
                     try:
+                        if rehearsal:
+                            rehearsal.check(step, portrait, enroller)
                         additions.add(portrait)
                     except Refused as refusal:
                         refusals[path] = refusal
                 self._settle(step, refusals, additions, whole=plan.roster.table is not None)
-                if write and not step.refused:
+                if rehearsal and not step.refused:
+                    rehearsal.add(step, additions.portraits)
+                elif not step.refused:
                     person_id = self._write(step, pin_hash)
                     additions.store(self._people, person_id)
         except StorageUnavailable:
@@ -174,13 +192,9 @@ class Importer:
         notes = {path: portrait.note for path, portrait in portraits.items()}
         return outcome_of(step, self._warn, person_id, refusals, notes)
 
-    def _examine(self, photo: PhotoFile, read: Future[Picture], plan: Plan) -> Portrait:
-        assert photo.open
+    def _examine(self, photo: PhotoFile, read: Future[Picture] | None, plan: Plan) -> Portrait:
         enroller = self._enroller()
-        try:
-            portrait = enroller.examine(photo.open(), read, plan.file_tags[photo.path])
-        except UnreadableImage as error:
-            raise Refused(Reason.UNREADABLE, str(error)) from error
+        portrait = photo.portrait(enroller, plan.file_tags[photo.path], read)
         if not plan.options.confirm:
             enroller.check_not_erased(portrait)
         return portrait
@@ -200,7 +214,7 @@ class Importer:
                 return
             else:
                 step.notes.append(f"{photo.spelled}: {refusal}")
-        changes = additions.count or step.fields or step.renames or step.sets_pin
+        changes = additions.portraits or step.fields or step.renames or step.sets_pin
         if step.action == "update" and not changes:
             step.action = "keep"
 
@@ -234,8 +248,12 @@ class Importer:
             raise NightgateError("they were changed during the import; run it again")
 
 
+def _pause_after(batch_sec: float) -> float:
+    return _PAUSE_SEC if batch_sec < _SLOW_BATCH_SEC else _PAUSE_AFTER_SLOW_SEC
+
+
 def _at_hand(step: Step) -> list[PhotoFile]:
-    return [photo for photo in step.photos if photo.open]
+    return [photo for photo in step.photos if photo.at_hand]
 
 
 def _reads(steps: list[Step]) -> Iterator[Future[Picture]]:

@@ -61,7 +61,7 @@ def outcome_of(
         warnings=warnings,
         needs_photo=step.needs_photo,
     )
-    unsent = [photo.spelled for photo in step.photos if not photo.open]
+    unsent = [photo.spelled for photo in step.photos if not photo.at_hand]
     return Outcome(change, _enrolments(step, change, refusals or {}, notes or {}), unsent)
 
 
@@ -84,7 +84,7 @@ def digest(people: People, plan: Plan, changes: list[Change]) -> str:
 def _enrolments(
     step: Step, change: Change, refusals: dict[str, Refused], notes: dict[str, str | None]
 ) -> list[Enrolment]:
-    paths: list[str | None] = [photo.path for photo in step.entry.photos if photo.open]
+    paths: list[str | None] = [photo.path for photo in step.entry.photos if photo.at_hand]
     if step.refused and not paths:
         paths = [None]
     erased = {photo.path for photo in step.erased_photos}

@@ -5,13 +5,19 @@ import posixpath
 import unicodedata
 import zipfile
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from edge_runtime.base.picture import Picture
+from edge_runtime.base.reasons import Reason
 from edge_runtime.base.workbook import ZIP_ERRORS
+from edge_runtime.enrolment.enrol import Enroller, Portrait
+from edge_runtime.enrolment.portrait import Refused
+from edge_runtime.enrolment.staging import StagedPhoto, Staging
 from edge_runtime.faces.photos import MAX_BYTES, UnreadableImage, is_visible
 
 _UTF8_NAMES = 0x800  # a zip member's flag
@@ -23,7 +29,24 @@ Opener = Callable[[], Path | BinaryIO]  # raises `UnreadableImage`
 class PhotoFile:
     spelled: str  # as the roster gives it
     path: str  # as results give it
-    open: Opener | None  # None for one that the API's client will send after the roster
+    open: Opener | None  # None for one that was staged, or not sent at all
+    staged: StagedPhoto | None = None
+
+    @property
+    def at_hand(self) -> bool:
+        return bool(self.open or self.staged)
+
+    def portrait(
+        self, enroller: Enroller, file_tag: bytes | None, read: Future[Picture] | None = None
+    ) -> Portrait:
+        """Of one that is at hand. Raises `Refused`."""
+        if self.staged:
+            return self.staged.portrait(enroller.space)
+        assert self.open
+        try:
+            return enroller.examine(self.open(), read, file_tag)
+        except UnreadableImage as error:
+            raise Refused(Reason.UNREADABLE, str(error)) from error
 
 
 FindPhoto = Callable[[str], PhotoFile]
@@ -74,12 +97,16 @@ class Archive:
 class Uploads:
     """Browsers send a file's name without its folder, so `Al/1.jpg` may arrive as `1.jpg`."""
 
-    def __init__(self, files: Mapping[str, bytes]) -> None:
+    def __init__(self, files: Mapping[str, bytes], staging: Staging | None) -> None:
+        staged = dict(staging.photos) if staging else {}
+        self._staged = {_path_key(name): photo for name, photo in staged.items()}
         self._files = {_path_key(name): data for name, data in files.items()}
         self._claims: dict[str, set[str]] = {}
 
     def photo(self, spelled: str) -> PhotoFile:
         path = _path_key(spelled)
+        if path in self._staged:
+            return PhotoFile(spelled, spelled, None, self._staged[path])
         key = path if path in self._files else posixpath.basename(path)
         self._claims.setdefault(key, set()).add(path)
         return PhotoFile(spelled, spelled, partial(self._open, key) if key in self._files else None)
@@ -87,8 +114,6 @@ class Uploads:
     def _open(self, key: str) -> BinaryIO:
         if len(self._claims[key]) > 1:
             raise UnreadableImage("several folders have a photo of this name; send them as a zip")
-        if not self._files[key]:  # the console sends an empty file for one that it cannot find
-            raise UnreadableImage("it is not among the photos that were chosen, or is empty")
         return io.BytesIO(self._files[key])
 
 

@@ -28,6 +28,7 @@ class Options:
     confirm: bool = False  # whether to make the changes that would otherwise be held
     different_person: bool = False  # whether to take each duplicate face for a look-alike
     needs_photo: bool = False  # whether to refuse a person for whom no photo is listed
+    require_photos: bool = False  # whether to refuse a change whose listed photo was not sent
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class Planner:
 
     def _file_tags(self, roster: Roster) -> dict[str, bytes | None]:
         def tag(photo: PhotoFile) -> bytes | None:
+            if photo.staged:
+                return photo.staged.file_tag
             try:
                 return self._people.file_tag(photo_bytes(photo.open())) if photo.open else None
             except UnreadableImage:
@@ -130,7 +133,7 @@ class Planner:
         if person is None or not step.renames or not person.photos or not step.entry.photos:
             return
         photo = step.entry.photos[0]  # the others are checked against it as they are enrolled
-        if photo.open is None:
+        if not photo.at_hand:
             step.refuse(f"to rename {person.name}, send {photo.spelled} with the roster")
             step.needs_photo = True
             return
@@ -138,11 +141,9 @@ class Planner:
             return
         enroller = self._enroller()
         try:
-            if not enroller.is_face_of(person, enroller.examine(photo.open())):
+            if not enroller.is_face_of(person, photo.portrait(enroller, tags[photo.path])):
                 step.person = None
                 step.profile = NO_PROFILE
-        except UnreadableImage as error:
-            step.refuse(f"{photo.spelled}: {error}", Reason.UNREADABLE)
         except Refused as refusal:
             step.refuse(f"{photo.spelled}: {refusal}", refusal.reason)
 
@@ -185,8 +186,13 @@ class Planner:
             return
         elif step.disables:
             step.action = "disable"
-        elif step.fields or step.renames or step.sets_pin or any(x.open for x in step.photos):
+        elif step.fields or step.renames or step.sets_pin or any(x.at_hand for x in step.photos):
             step.action = "update"
+        unsent = [photo.spelled for photo in step.photos if not photo.at_hand]
+        if unsent and options.require_photos and step.action != "keep":
+            step.refuse(f"{unsent[0]} did not come with the roster", Reason.UNREADABLE)
+            step.needs_photo = True
+            return
         self._describe(step)
 
     def _choose_photos(self, step: Step, tags: dict[str, bytes | None], options: Options) -> None:

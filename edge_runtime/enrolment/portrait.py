@@ -29,6 +29,7 @@ class Refused(Exception):
     ) -> None:
         super().__init__(f"{reason.text}: {detail}" if detail else reason.text)
         self.reason = reason
+        self.detail = detail
         self.look_alike = look_alike
 
 

@@ -16,6 +16,7 @@ from edge_runtime.base.workbook import ZIP_ERRORS, is_workbook
 from edge_runtime.enrolment.columns import Columns
 from edge_runtime.enrolment.photo_files import Archive, FindPhoto, Uploads, on_disk
 from edge_runtime.enrolment.roster import Entry, Roster, parse_roster
+from edge_runtime.enrolment.staging import Staging
 from edge_runtime.faces.photos import SUFFIXES, UnreadableImage, files_under, visible_entries
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
@@ -41,14 +42,18 @@ def open_roster(source: Path, columns: Columns) -> Iterator[Roster]:
 
 
 def uploaded_roster(
-    name: str, data: bytes, photos: Mapping[str, bytes], columns: Columns
+    name: str,
+    data: bytes,
+    photos: Mapping[str, bytes],
+    columns: Columns,
+    staging: Staging | None = None,
 ) -> Roster:
     """It never names a file of this machine."""
     if data.startswith(ZIP_START):
         archive = _opened_zip(name, io.BytesIO(data))
         if not is_workbook(archive):
             return _from_zip(name, archive, columns)
-    return parse_roster(name, data, columns, Uploads(photos).photo)
+    return parse_roster(name, data, columns, Uploads(photos, staging).photo)
 
 
 def _opened_zip(name: str, file: Path | io.BytesIO) -> zipfile.ZipFile:

@@ -16,7 +16,9 @@ from edge_runtime.enrolment.columns import CHOICES, Columns, UnknownColumns
 from edge_runtime.enrolment.enrol import Enroller
 from edge_runtime.enrolment.importer import Importer
 from edge_runtime.enrolment.planner import Options
+from edge_runtime.enrolment.portrait import ENOUGH_PX
 from edge_runtime.enrolment.sources import uploaded_roster
+from edge_runtime.faces.photos import read_ahead
 
 admin = router("admin", tags=["people"])
 
@@ -34,6 +36,31 @@ class RosterPlan:
     ignored_columns: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Uploaded:
+    upload: str
+
+
+@admin.post("/roster/photos", openapi_extra=UPLOAD)
+def upload_photos(
+    photos: list[UploadFile], caller: Calling, upload: Annotated[str, Form()] = ""
+) -> Uploaded:
+    """Takes a roster's photos ahead of it, in as many requests as they need. It enrols nobody.
+
+    Name each file as the roster does, folder included. Give the first reply's `upload` with the
+    other photos and with the roster. They are held until it is applied, or for an hour unused.
+    """
+    uploads = caller.console.roster_uploads
+    upload = upload or uploads.start(caller.token_id)
+    staging = uploads.get(caller.token_id, upload)
+    reads = read_ahead([photo.file for photo in photos], ENOUGH_PX)
+    for photo, read in zip(photos, reads, strict=True):
+        with caller.console.with_models(caller.author) as site:
+            enroller = Enroller(site.models, site.people, site.matcher)
+            staging.add(photo.filename or "", photo.file, read, enroller)
+    return Uploaded(upload)
+
+
 @admin.post("/roster", openapi_extra=UPLOAD)
 def import_roster(
     file: UploadFile,
@@ -42,22 +69,27 @@ def import_roster(
     columns: Annotated[str, Form()] = "{}",
     disable_leavers: Annotated[bool, Form()] = False,
     confirm: Annotated[bool, Form()] = False,
+    upload: Annotated[str, Form()] = "",
+    require_photos: Annotated[bool, Form()] = False,
     digest: Annotated[str, Form()] = "",
 ) -> RosterPlan:
     """Gives a plan. Send the same again with the plan's `digest` to apply it.
 
     `file` is a table, or a zip of photos with or without one. `photos` are files that the table
-    names. Once it is applied, each change's `photos` are those that were not sent: post them to
-    that person's photos, with `from_roster`. `columns` is JSON that gives one of `column_choices`
-    for each unknown heading. `confirm` makes the changes that would be `held`.
+    names, and `upload` stands for those that went ahead to `roster/photos`. With `require_photos`,
+    a change whose photo is in neither is refused. Without, it is made, and lists the photo.
+    `columns` is JSON that gives one of `column_choices` for each unknown heading. `confirm` makes
+    the changes that would be `held`.
     """
     site = caller.site
+    uploads = caller.console.roster_uploads
     try:
         roster = uploaded_roster(
             file.filename or "The roster",
             file.file.read(),
             {photo.filename: photo.file.read() for photo in photos if photo.filename},
             Columns(site.database, _chosen(columns)),
+            uploads.get(caller.token_id, upload) if upload else None,
         )
     except UnknownColumns as unknown:
         if digest:
@@ -72,13 +104,16 @@ def import_roster(
             return models.enter_context(caller.console.with_models(caller.author)).enroller()
 
         importing = Importer(site.people, enroller, Admission(site.store).warnings)
-        plan = importing.plan(roster, Options(disable_leavers, confirm), everyone)
+        options = Options(disable_leavers, confirm, require_photos=require_photos)
+        plan = importing.plan(roster, options, everyone)
         changes = [each.change for each in importing.preview(plan)]
         shown = outcome.digest(site.people, plan, changes)
         if digest and not hmac.compare_digest(digest.encode(errors="replace"), shown.encode()):
             raise HTTPException(409, "The people or the roster have changed. Preview it again.")
         if digest:
             changes = [_with_unsent_photos(each) for each in importing.apply(plan)]
+    if digest and upload:
+        uploads.drop(caller.token_id)
     return RosterPlan(
         applied=bool(digest),
         digest=shown,

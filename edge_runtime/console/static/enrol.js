@@ -4,7 +4,7 @@ import { call, element, Fault } from "./api.js";
 import { markSent, onSubmit, settle } from "./forms.js";
 
 // The first photo of a new person makes them. Later ones go to that person by id.
-export async function sendPhoto(personId, photo, fields = {}) {
+async function sendPhoto(personId, photo, fields) {
   const body = new FormData();
   for (const [key, value] of Object.entries({ ...fields, photo })) body.set(key, value);
   return call("POST", personId ? `/api/people/${personId}/photos` : "/api/enrolments", body);

@@ -1,7 +1,6 @@
-// Previews a roster, applies it, and then enrols the photos that it names.
+// Sends the photos that a roster names, previews it, and applies it.
 
 import { call, download, element } from "./api.js";
-import { sendPhoto } from "./enrol.js";
 import { onSubmit } from "./forms.js";
 
 const ACTIONS = {
@@ -13,13 +12,14 @@ const ACTIONS = {
   keep: { label: "Keep", tone: "" },
 };
 const SHOWN_ROWS = 1000;
-const MAX_ATTACHED_BYTES = 45e6;
-const MAX_ATTACHED_FILES = 900;
+const MAX_REQUEST_BYTES = 45e6;
+const BATCH_FILES = 50;
+const PATIENCE_MS = 3600e3; // thousands of people take minutes on a small board
 const byId = (id) => document.getElementById(id);
 const form = byId("roster");
 let digest;
 let refusedCsv;
-let attached = new Map(); // files, by their paths in the roster
+let upload; // the console's name for the photos that it holds
 
 const chosenPhotos = () => [...form.elements.photos.files];
 const isZip = () => /\.zip$/i.test(form.elements.file.files[0].name); // it holds its own photos
@@ -38,38 +38,56 @@ function photoFinder() {
   };
 }
 
-// Photos go with the roster, so that a row whose photo is refused changes nothing. When they do not
-// all fit in a request, those of rows that change an enrolled person go first.
-function photosToAttach(changes) {
-  const find = photoFinder();
-  const paths = (test) => changes.filter(test).flatMap((change) => change.photos);
-  const required = new Set([
-    ...paths((x) => x.needs_photo || x.action === "update"),
-    ...paths((x) => x.action === "add"),
-  ]);
-  const photos = new Map();
+function* batches(photos) {
+  let batch = [];
   let bytes = 0;
-  for (const path of new Set([...required, ...paths((x) => x.action === "keep")])) {
-    // An empty file stands for one that is missing, so that its row is refused.
-    const photo = find(path) ?? (required.has(path) ? new Blob() : null);
-    if (!photo || bytes + photo.size > MAX_ATTACHED_BYTES) continue;
-    photos.set(path, photo);
-    bytes += photo.size;
-    if (photos.size === MAX_ATTACHED_FILES) break;
+  for (const photo of photos) {
+    if (batch.length === BATCH_FILES || bytes + photo.file.size > MAX_REQUEST_BYTES) {
+      yield batch;
+      batch = [];
+      bytes = 0;
+    }
+    batch.push(photo);
+    bytes += photo.file.size;
   }
-  return photos;
+  if (batch.length) yield batch;
+}
+
+// Every photo is judged before any row is applied. Returns whether there were any left to send.
+async function sendPhotos(changes, sent) {
+  const find = photoFinder();
+  const photos = [...new Set(changes.flatMap((change) => change.photos))]
+    .map((path) => ({ path, file: find(path) }))
+    .filter(({ path, file }) => file && file.size <= MAX_REQUEST_BYTES && !sent.has(path));
+  const total = sent.size + photos.length;
+  try {
+    for (const batch of batches(photos)) {
+      byId("progress").textContent = `Checking photo ${sent.size + 1} of ${total}. Keep this page open.`;
+      const body = new FormData();
+      body.set("upload", upload);
+      for (const { path, file } of batch) {
+        body.append("photos", file, path.replaceAll("\\", "/"));
+        sent.add(path);
+      }
+      ({ upload } = await call("POST", "/api/roster/photos", body));
+    }
+  } finally {
+    byId("progress").textContent = "";
+  }
+  return photos.length > 0;
 }
 
 function send(digest = "") {
   const body = new FormData(form);
   body.delete("photos");
-  for (const [path, photo] of attached) body.append("photos", photo, path.replaceAll("\\", "/"));
+  body.set("upload", upload);
+  body.set("require_photos", "true");
   const meanings = [...byId("meanings").querySelectorAll("select")];
   if (meanings.length) {
     body.set("columns", JSON.stringify(Object.fromEntries(meanings.map((x) => [x.dataset.heading, x.value]))));
   }
   body.set("digest", digest);
-  return call("POST", "/api/roster", body);
+  return call("POST", "/api/roster", body, PATIENCE_MS);
 }
 
 function askAboutColumns({ unknown_columns: headings, column_choices: choices }) {
@@ -84,10 +102,15 @@ function askAboutColumns({ unknown_columns: headings, column_choices: choices })
   byId("meanings").querySelector("select:invalid").focus();
 }
 
+function withFlaw(path, file) {
+  if (!file) return `${path} (not found)`;
+  return file.size > MAX_REQUEST_BYTES ? `${path} (over ${MAX_REQUEST_BYTES / 1e6} MB)` : path;
+}
+
 function row(change, find) {
   const { label, tone } = ACTIONS[change.action];
   const details = Object.entries(change.fields).map(([key, x]) => `${key.replaceAll("_", " ")}: ${x}`);
-  const photos = change.photos.map((path) => (isZip() || find(path) ? path : `${path} (not found)`));
+  const photos = change.photos.map((path) => (isZip() ? path : withFlaw(path, find(path))));
   const line = element("tr");
   line.insertCell().append(element("span", label, `tag ${tone}`));
   line.insertCell().append(element("bdi", change.person));
@@ -123,55 +146,26 @@ form.addEventListener("input", ({ target }) => {
 });
 
 onSubmit("#roster", async () => {
-  attached = new Map();
+  upload = "";
+  byId("plan").hidden = true;
   let plan = await send();
   if (plan.unknown_columns.length) return askAboutColumns(plan);
-  if (!isZip()) attached = photosToAttach(plan.changes);
-  if (attached.size) plan = await send();
+  // A row that its photo clears can clear another, such as by giving up a card.
+  const sent = new Set();
+  while (!isZip() && (await sendPhotos(plan.changes, sent))) plan = await send();
   digest = plan.digest;
   refusedCsv = plan.refused_csv;
   byId("confirm").hidden = !form.elements.confirm.checked && !plan.changes.some((x) => x.action === "held");
   byId("apply").hidden = false;
-  byId("download-photos").hidden = true;
   show(plan.changes, `Preview: ${counts(plan.changes) || "no rows"}`);
 });
 
-// A spreadsheet would run a cell that starts like a formula.
-const cell = (text) => `"${text.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
-
-async function sendPhotos(changes) {
-  const find = photoFinder();
-  const wanted = changes.filter((x) => x.person_id && ["add", "update", "keep"].includes(x.action));
-  const photos = wanted.flatMap((change) => change.photos.map((path) => ({ change, path })));
-  const refused = [];
-  // A roster may bring back an erased photo only when its held rows were included.
-  const fields = { from_roster: String(!form.elements.confirm.checked) };
-  for (const [index, { change, path }] of photos.entries()) {
-    byId("summary").textContent = `Enrolling photo ${index + 1} of ${photos.length}. Keep this page open.`;
-    const result = find(path)
-      ? await sendPhoto(change.person_id, find(path), fields).catch((fault) => fault)
-      : { message: "it is not in the folder that was chosen" };
-    if (result.status === "enrolled") continue;
-    refused.push({ ...change, action: "fault", fields: {}, photos: [], path, message: `${path}: ${result.message}` });
-  }
-  return refused;
-}
-
 onSubmit("#apply", async (apply) => {
-  const { changes, refused_csv: refusedRows } = await send(digest);
+  const plan = await send(digest);
   apply.hidden = true;
-  const photos = await sendPhotos(changes);
-  const isRefused = ({ action }) => action === "fault" || action === "held";
-  const rows = changes.filter(isRefused);
-  refusedCsv = refusedRows;
-  const lines = photos.map((x) => [x.person, x.path, x.message].map(cell).join(","));
-  byId("download-photos").hidden = !photos.length;
-  byId("download-photos").onclick = () => {
-    download("refused-photos.csv", ["\ufeffname,photo,problem", ...lines].join("\r\n"), "text/csv");
-  };
-  const refused = rows.length + photos.length;
-  const heading = refused ? `Only partly applied: ${refused} refused` : "The roster is applied.";
-  show([...rows, ...photos, ...changes.filter((x) => !isRefused(x))], heading);
+  refusedCsv = plan.refused_csv;
+  const refused = plan.changes.filter(({ action }) => action === "fault" || action === "held").length;
+  show(plan.changes, refused ? `Only partly applied: ${refused} refused` : "The roster is applied.");
 });
 
 byId("download").addEventListener("click", () => download("refused.csv", refusedCsv, "text/csv"));
