@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -24,12 +24,11 @@ from edge_runtime.enrolment.enrol import (
 from edge_runtime.enrolment.outcome import Outcome, outcome_of
 from edge_runtime.enrolment.photo_files import PhotoFile
 from edge_runtime.enrolment.planner import Options, Plan, Planner
-from edge_runtime.enrolment.portrait import ENOUGH_PX, Refused
+from edge_runtime.enrolment.portrait import Refused, read_portraits
 from edge_runtime.enrolment.rehearsal import Rehearsal
 from edge_runtime.enrolment.roster import Roster
 from edge_runtime.enrolment.sources import open_roster
 from edge_runtime.enrolment.step import Step
-from edge_runtime.faces.photos import read_ahead
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person
 from edge_runtime.gallery.person_rows import BLOCK_CHANGES
@@ -77,22 +76,29 @@ class Importer:
 
     def preview(self, plan: Plan) -> list[Outcome]:
         """Judges the photos too. What it refuses, `apply` no longer tries."""
-        reads = _reads(plan.steps)
         photos = sum(len(step.photos) for step in plan.steps)
         rehearsal = Rehearsal(photos, plan.options.different_person)
         outcomes = []
-        for step in plan.steps:
-            if _at_hand(step):
-                outcomes.append(self._enrol(step, plan, reads, rehearsal))
-            else:
-                outcomes.append(outcome_of(step, self._warn))
+        with _reads(plan.steps) as reads:
+            for step in plan.steps:
+                if _at_hand(step):
+                    outcomes.append(self._enrol(step, plan, reads, rehearsal))
+                else:
+                    outcomes.append(outcome_of(step, self._warn))
         return outcomes
 
     def apply(self, plan: Plan) -> Iterator[Outcome]:
         """Leavers come first. The write lock is never held for long, nor while a result is out."""
         self._people.require_editable()
         waiting = deque(sorted(plan.steps, key=lambda step: not step.is_leaver))
-        reads = _reads(list(waiting))
+        with _reads(list(waiting)) as reads:
+            yield from self._write_all(waiting, plan, reads)
+        if sum(map(_writes, plan.steps)) >= BLOCK_CHANGES:
+            store_blocks(self._people.database, self._people.rows)
+
+    def _write_all(
+        self, waiting: deque[Step], plan: Plan, reads: Iterator[Future[Picture]]
+    ) -> Iterator[Outcome]:
         rested = time.monotonic()
         while waiting:
             if _at_hand(waiting[0]):
@@ -109,8 +115,6 @@ class Importer:
                 yield self._write_alone(waiting.popleft())
             else:
                 yield outcome_of(waiting.popleft(), self._warn)
-        if sum(map(_writes, plan.steps)) >= BLOCK_CHANGES:
-            store_blocks(self._people.database, self._people.rows)
 
     def _write_batch(self, waiting: deque[Step]) -> list[Outcome]:
         done: list[tuple[Step, str | None]] = []
@@ -256,8 +260,8 @@ def _at_hand(step: Step) -> list[PhotoFile]:
     return [photo for photo in step.photos if photo.at_hand]
 
 
-def _reads(steps: list[Step]) -> Iterator[Future[Picture]]:
-    return read_ahead([x.open for step in steps for x in step.photos if x.open], ENOUGH_PX)
+def _reads(steps: list[Step]) -> AbstractContextManager[Iterator[Future[Picture]]]:
+    return closing(read_portraits([x.open for step in steps for x in step.photos if x.open]))
 
 
 def _writes(step: Step) -> bool:

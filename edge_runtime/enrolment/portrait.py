@@ -1,6 +1,7 @@
 """Finds the one good face in an enrolment photo."""
 
 import io
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
 from pathlib import Path
 from typing import BinaryIO
@@ -11,7 +12,7 @@ from PIL import Image
 from edge_runtime.base.picture import Picture
 from edge_runtime.base.reasons import Reason
 from edge_runtime.faces.detect import Detector, Face
-from edge_runtime.faces.photos import UnreadableImage, read_photo
+from edge_runtime.faces.photos import UnreadableImage, read_ahead, read_photo
 from edge_runtime.faces.quality import MIN_WIDTH_PX, PHOTO_LIMITS, Limits, flaw
 
 ENOUGH_PX = 700  # a portrait decoded at this size has all the detail that an encoder uses
@@ -31,6 +32,13 @@ class Refused(Exception):
         self.reason = reason
         self.detail = detail
         self.look_alike = look_alike
+
+
+def read_portraits(
+    files: Iterable[BinaryIO | Callable[[], Path | BinaryIO]],
+) -> Generator[Future[Picture], None, None]:
+    """Decodes ahead in threads. Close it: a garbage collector that joins them can deadlock."""
+    yield from read_ahead(files, ENOUGH_PX)
 
 
 def find_portrait(

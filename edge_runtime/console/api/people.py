@@ -14,9 +14,9 @@ from edge_runtime.base.reasons import Reason
 from edge_runtime.console.api.body import Body
 from edge_runtime.console.guard import UPLOAD, Caller, Calling, router
 from edge_runtime.enrolment.enrol import Enrolment
-from edge_runtime.enrolment.portrait import ENOUGH_PX
+from edge_runtime.enrolment.portrait import read_portraits
 from edge_runtime.enrolment.presented_card import enrol_presented_card
-from edge_runtime.faces.photos import read_ahead, read_photo
+from edge_runtime.faces.photos import read_photo
 from edge_runtime.gallery.identify import Identification
 from edge_runtime.gallery.people import People
 from edge_runtime.gallery.person import Person
@@ -208,7 +208,7 @@ def add_photo(
     from_roster: Flag = False,
 ) -> Enrolment:
     """A refusal is a result, not an error. With `from_roster`, an erased photo is refused."""
-    [read] = read_ahead([photo.file], ENOUGH_PX)  # while another request has the models
+    [read] = read_portraits([photo.file])  # while another request has the models
     with caller.console.with_models(caller.author) as site:
         result = site.enroller().add_photo(
             person_id,
@@ -262,7 +262,7 @@ def enrol(
         "employee_id": employee_id,
     }
     profile = {key: value for key, value in given.items() if value}
-    [read] = read_ahead([photo.file], ENOUGH_PX)  # while another request has the models
+    [read] = read_portraits([photo.file])  # while another request has the models
     with caller.console.with_models(caller.author) as site:
         result = site.enroller().enrol(
             name, photo.file, profile, new=new, different_person=different_person, read=read

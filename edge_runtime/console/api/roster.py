@@ -1,7 +1,7 @@
 """Rosters: a preview first, and then exactly what it showed."""
 
 import hmac
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from typing import Annotated
 
@@ -16,9 +16,8 @@ from edge_runtime.enrolment.columns import CHOICES, Columns, UnknownColumns
 from edge_runtime.enrolment.enrol import Enroller
 from edge_runtime.enrolment.importer import Importer
 from edge_runtime.enrolment.planner import Options
-from edge_runtime.enrolment.portrait import ENOUGH_PX
+from edge_runtime.enrolment.portrait import read_portraits
 from edge_runtime.enrolment.sources import uploaded_roster
-from edge_runtime.faces.photos import read_ahead
 
 admin = router("admin", tags=["people"])
 
@@ -53,11 +52,11 @@ def upload_photos(
     uploads = caller.console.roster_uploads
     upload = upload or uploads.start(caller.token_id)
     staging = uploads.get(caller.token_id, upload)
-    reads = read_ahead([photo.file for photo in photos], ENOUGH_PX)
-    for photo, read in zip(photos, reads, strict=True):
-        with caller.console.with_models(caller.author) as site:
-            enroller = Enroller(site.models, site.people, site.matcher)
-            staging.add(photo.filename or "", photo.file, read, enroller)
+    with closing(read_portraits([photo.file for photo in photos])) as reads:
+        for photo, read in zip(photos, reads, strict=True):
+            with caller.console.with_models(caller.author) as site:
+                enroller = Enroller(site.models, site.people, site.matcher)
+                staging.add(photo.filename or "", photo.file, read, enroller)
     return Uploaded(upload)
 
 

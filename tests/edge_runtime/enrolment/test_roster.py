@@ -1,7 +1,9 @@
 """Planning and applying rosters."""
 
 import csv
+import gc
 import io
+import threading
 
 import pytest
 from PIL import Image, ImageOps
@@ -314,6 +316,18 @@ def test_a_long_roster_lets_go_of_the_write_lock_between_batches(site, roster, m
             other.doors.set_lockdown(True)
             assert len(other.people.all()) == 1
         assert len(list(outcomes)) == 2
+
+
+@pytest.mark.parametrize("apply", [False, True])
+def test_no_reading_thread_is_left_to_the_garbage_collector(sync, apply):
+    sync("name,photo\nEileen,c.jpg")  # whatever the models start is running by now
+    gc.disable()
+    try:
+        before = set(threading.enumerate())
+        sync("name,photo\nAl,lost.jpg", apply)
+        assert set(threading.enumerate()) <= before
+    finally:
+        gc.enable()
 
 
 def test_the_command_changes_nothing_until_it_is_told_to(enrolled, roster, tmp_path):
