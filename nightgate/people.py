@@ -178,7 +178,7 @@ def delete(
         store.people.delete(person.id, why)
         left = [
             *not_erased(store),
-            "Keyed hashes of their name, employee id and photo files stay, so that an old roster "
+            "Keyed hashes of their names, employee id and photo files stay, so that an old roster "
             "cannot enrol them again.",
             *_trained_on(store),
         ]

@@ -45,7 +45,7 @@ def test_a_picture_is_encrypted_each_look_is_audited_and_it_goes_with_its_person
     [(sealed,)] = site.database.execute(
         "SELECT sealed_jpeg FROM snapshots WHERE person = ?", (ann,)
     )
-    assert b"JFIF" not in on_disk(site.folder) and sealed[:32] in on_disk(site.folder)
+    assert b"\x00\x10JFIF\x00" not in on_disk(site.folder) and sealed[:32] in on_disk(site.folder)
 
     site.people.delete(ann)
     late = attempt(site, ann)

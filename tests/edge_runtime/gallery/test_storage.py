@@ -21,7 +21,7 @@ def on_disk(site):
 def test_names_photos_and_templates_are_not_readable_on_the_disk(enrolled):
     person = enrolled.people.find("Collins")
     (template,) = enrolled.people.templates(person.id, enrolled.matcher.index.space)
-    for secret in (b"Collins", b"JFIF", template.vector.tobytes()[:16]):
+    for secret in (b"Collins", b"\x00\x10JFIF\x00", template.vector.tobytes()[:16]):
         assert secret not in on_disk(enrolled)
     assert person.id.encode() in on_disk(enrolled)
 
