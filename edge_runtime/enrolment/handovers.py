@@ -77,5 +77,11 @@ class Handovers:
         return key == "card_number" and not own.profile.shares_card(taker.profile)
 
 
+def gives_up_a_card(step: Step) -> bool:
+    if step.person is None or step.person.profile.card_number is None:
+        return False
+    return bool(step.fields.keys() & _CARD_FIELDS)
+
+
 def _shares_card(step: Step, rivals: list[Step]) -> bool:
     return any(other is not step and other.profile.shares_card(step.profile) for other in rivals)

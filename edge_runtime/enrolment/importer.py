@@ -72,7 +72,7 @@ class Importer:
     ) -> Plan:
         """Give `everyone` if you have them decrypted already."""
         everyone = self._people.all() if everyone is None else everyone
-        return Planner(self._people, everyone, self._enroller).plan(roster, options)
+        return Planner(self._people, everyone, self._enroller, self.preview).plan(roster, options)
 
     def preview(self, plan: Plan) -> list[Outcome]:
         """Judges the photos too. What it refuses, `apply` no longer tries."""

@@ -9,7 +9,7 @@ from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.names import employee_key, name_key
 from edge_runtime.base.reasons import Reason
 from edge_runtime.enrolment.enrol import Enroller
-from edge_runtime.enrolment.handovers import Handovers
+from edge_runtime.enrolment.handovers import Handovers, gives_up_a_card
 from edge_runtime.enrolment.photo_files import PhotoFile
 from edge_runtime.enrolment.portrait import Refused
 from edge_runtime.enrolment.reversals import reversal
@@ -41,11 +41,19 @@ class Plan:
 
 class Planner:
     def __init__(
-        self, people: People, everyone: Iterable[Person], enroller: Callable[[], Enroller]
+        self,
+        people: People,
+        everyone: Iterable[Person],
+        enroller: Callable[[], Enroller],
+        judge_photos: Callable[[Plan], object],
     ) -> None:
-        """`enroller` is called only to compare faces, so that most plans start no model."""
+        """`enroller` is called only to compare faces, so that most plans start no model.
+
+        `judge_photos` refuses each step of a plan that has a bad photo.
+        """
         self._people = people
         self._enroller = enroller
+        self._judge_photos = judge_photos
         self._everyone = list(everyone)
         self._by_name: dict[str, list[Person]] = defaultdict(list)
         self._by_employee: dict[str, list[Person]] = defaultdict(list)
@@ -72,6 +80,9 @@ class Planner:
                 self._fill(step, tags, options)
         if options.disable_leavers:
             steps += self._leavers(steps)
+        # Whoever is refused keeps their card, so that must be known before it passes to another.
+        giving_up = [step for step in steps if step.photos and gives_up_a_card(step)]
+        self._judge_photos(Plan(roster, options, giving_up, tags))
         Handovers(self._everyone, steps).settle()
         self._disable_despite_refusals(steps)
         return Plan(roster, options, steps, tags)

@@ -183,6 +183,17 @@ def test_a_card_has_one_holder(site, sync):
     assert site.people.by_card(3).name == "Fay"
 
 
+def test_someone_whose_photo_is_refused_keeps_their_card(site, sync):
+    sync("name,card\nAl,1\nBo,2")
+    text = "name,card,photo\nBo,1,\nAl,3,lost.jpg"
+    for apply in (False, True):
+        assert actions(sync(text, apply)) == [("Al", "fault"), ("Bo", "fault")]
+    assert state(site, "card_number") == {"Al": 1, "Bo": 2}
+    sync(text.replace("lost", "c"))
+    assert state(site, "card_number") == {"Al": 3, "Bo": 1}
+    assert site.people.find("Al").photos == 1
+
+
 def test_an_old_roster_brings_back_no_deleted_person_unless_confirmed(site, sync, roster):
     text = "name,photo,employee id\nEileen,c.jpg,E1"
     sync(text)
