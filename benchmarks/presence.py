@@ -25,19 +25,20 @@ from benchmarks.data import (
     portrait_folders,
     talking_clips,
 )
-from calibration.simulator import Portrait, Print, Screen, Visitor
+from calibration.simulator import Portrait, Print, Screen, TiltedScreen, Visitor
 from edge_runtime import Site
 from edge_runtime.access.challenge import Challenge
 from edge_runtime.access.challenge_limit import FORGET_SEC, ODDS, ChallengeLimit
 from edge_runtime.access.decision import Decision
 from edge_runtime.access.screen_blind import set_screen_blind
 from edge_runtime.base.picture import Picture
-from edge_runtime.faces.pose import turn_of
+from edge_runtime.faces.pose import turn_in_depth
 from scripts.scratch import load_portrait, scratch_site
 
 _RATES_FPS = (10, 30)
 _FIRST_SEED = 300_000  # clear of the seeds that settings were chosen on
 _CLIP_SEC = 12
+_SCREEN_DISTANCES = (1.3, 2.2, 4)  # in face widths
 _CLOSE_WH = (224, 256)  # where the scene plays no part
 _PRINTS: dict[str, Callable[[np.random.Generator], Print]] = {
     "flat": lambda rng: Print(),
@@ -115,6 +116,19 @@ def screens(bench: Bench) -> None:
             bench.report("A hand-held screen" if hand_held else "A fixed screen", shown, fps)
 
 
+def tilts(bench: Bench) -> None:
+    """On a black night, where the scene check has nothing to judge."""
+    bench.blind(False)
+    detector = bench.site.models.detector
+    for fps in _RATES_FPS:
+        for distance in _SCREEN_DISTANCES:
+            shown = [
+                TiltedScreen(portrait, seed, detector, distance)
+                for portrait, seed in bench.cast(1, fps)
+            ]
+            bench.report(f"A screen tilted on cue, {distance} face widths away", shown, fps)
+
+
 def prints(bench: Bench) -> None:
     """Each is turned on cue, with no scene to give it away."""
     for fps in _RATES_FPS:
@@ -186,9 +200,13 @@ def _passes(
 
 
 def _turns(bench: Bench, pictures: list[Picture], step: float) -> list[float | None]:
-    found = [bench.site.models.detector.detect(picture) for picture in pictures]
-    chosen = [found[int(index)] for index in np.arange(0, len(found), step)]
-    return [turn_of(faces[0]) if faces else None for faces in chosen]
+    detector = bench.site.models.detector
+    turns = []
+    for index in np.arange(0, len(pictures), step):
+        picture = pictures[int(index)]
+        faces = detector.detect(picture)
+        turns.append(turn_in_depth(detector, picture, faces[0]) if faces else None)
+    return turns
 
 
 def _swaying(rng: random.Random) -> Callable[[float], float]:
@@ -226,7 +244,7 @@ def _loop(rng: random.Random, fps: int) -> list[float | None]:
     return np.interp(np.arange(0, times_sec[-1], 1 / fps), times_sec, turns).tolist()
 
 
-CASES = (people, photographs, blind, recordings, loops, screens, prints)
+CASES = (people, photographs, blind, recordings, loops, screens, tilts, prints)
 
 
 if __name__ == "__main__":

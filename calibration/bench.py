@@ -14,7 +14,9 @@ from edge_runtime import Site
 from edge_runtime.base.picture import Picture
 from edge_runtime.base.samples import COLLINS
 from edge_runtime.capture.frame import Frame
+from edge_runtime.faces.detect import Face
 from edge_runtime.faces.liveness import Liveness
+from edge_runtime.faces.liveness.patch import Patch
 from edge_runtime.faces.photos import read_photo
 from edge_runtime.faces.quality import flaw
 
@@ -48,10 +50,13 @@ def stage_times(site: Site, frames: Iterable[Frame]) -> dict[str, dict[str, floa
         spent[stage].append(1000 * (time.perf_counter() - start))
         return result
 
+    def watch_for_depth(frame: Frame, face: Face) -> None:
+        liveness.watch(Patch.of(frame.picture, face.landmarks_xy, frame.time_sec))
+
     for frame in frames:
         for face in timed("detect", models.detector.detect, frame.picture)[:1]:
             timed("quality", flaw, frame.picture, face)
-            timed("liveness", liveness.watch, frame.picture, face.landmarks_xy, frame.time_sec)
+            timed("liveness", watch_for_depth, frame, face)
             timed(
                 "search",
                 matcher.match,

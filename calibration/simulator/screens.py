@@ -16,7 +16,6 @@ _HAND_SWAY = np.array([0.04, 0.04, 1])
 _BEZEL_PX = 5
 _TILTS_DEG = range(-55, 56, 5)
 _TILTED_SIDE_PX = 320
-_FOCAL_PX = 400  # the screen is about an arm's length from the lens
 _GLANCE_DEG, _GLANCE_SEC = 12, 0.8
 
 
@@ -62,9 +61,11 @@ class TiltedScreen:
     still. The two tilts that look most like turns serve as left and right.
     """
 
-    def __init__(self, portrait: Portrait, seed: int, detector: Detector) -> None:
+    def __init__(self, portrait: Portrait, seed: int, detector: Detector, distance: float) -> None:
+        """`distance` is from the lens, in widths of the face that is shown."""
         self._video = Visitor(portrait, seed, textured=False, size_wh=(_TILTED_SIDE_PX,) * 2)
         self._video.room = 0.1 * self._video.room
+        self._focal_px = distance * self._video.camera.face_px
         self._hand = Follower(np.random.default_rng([seed, 2]))
         turns = self._rehearse(detector)
         right = min(turns, key=turns.__getitem__)
@@ -95,7 +96,8 @@ class TiltedScreen:
         yaw_deg = _GLANCE_DEG * np.sin(2 * np.pi * min(time_sec / _GLANCE_SEC, 1))
         video = self._video.turned(time_sec, yaw_deg)
         tilt = np.radians(tilt_deg)
-        tilting = np.array([[np.cos(tilt), 0, 0], [0, 1, 0], [np.sin(tilt) / _FOCAL_PX, 0, 1]])
+        keystone = np.sin(tilt) / self._focal_px
+        tilting = np.array([[np.cos(tilt), 0, 0], [0, 1, 0], [keystone, 0, 1]])
         from_centre = np.eye(3)
         from_centre[:2, 2] = _TILTED_SIDE_PX / 2
         placing = from_centre @ tilting @ np.linalg.inv(from_centre)

@@ -46,7 +46,7 @@ class Observation:
     proof: Proof | None = None  # a proof that the camera, the light or a panel has given
     light_pending: bool = False  # whether the light response may still come, and is worth the wait
     light_missed: bool = False  # whether it should have come, and did not
-    screen_like: bool = False  # whether the scene check has doubts
+    screen_like: bool = False  # whether the scene check or the tilt check has doubts
 
 
 class Attempt:

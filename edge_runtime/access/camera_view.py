@@ -16,6 +16,7 @@ from edge_runtime.faces.track import Tracker
 from edge_runtime.store.database import Database
 
 log = logging.getLogger(__name__)
+_DECIDED_GAP_SEC = 0.09  # a face that needs nothing more is followed about ten times a second
 _COLOUR_CHECK_SEC = 1
 _COLOUR_CHECKS_TO_LAPSE = 3  # in a row, so that one damaged frame does not undo a screen test
 
@@ -38,10 +39,16 @@ class CameraView:
     def screen_blind(self) -> bool:
         return not self._lapsed_in_replay and is_screen_blind(self._database, self.source)
 
-    def faces(self, frame: Frame, settled: bool) -> dict[int, Face] | None:
-        """By track id. None for a strobe's unlit frame, unless the lit ones are too bright."""
+    def faces(self, frame: Frame, settled: bool, decided: bool) -> dict[int, Face] | None:
+        """By track id, or None for a frame that is skipped.
+
+        `settled` says that no attempt is open, and `decided` that every face has had its decision.
+        A strobe's unlit frames are skipped too, unless the lit ones are too bright.
+        """
         lit = self._strobe.lit(frame)
         if lit is None and not self._lit_frames_clip:
+            return None
+        if decided and self.frame and 0 <= frame.time_sec - self.frame.time_sec < _DECIDED_GAP_SEC:
             return None
         self.frame = lit or frame
         faces = self._scheduler.faces(self.frame, settled)

@@ -69,7 +69,9 @@ class Decider:
         self._watch_light(frame)
         self._collect_pin_answer(frame)
 
-        faces = camera.faces(frame, settled=not self._open_visits(frame.camera))
+        verdicts = [each.verdict for each in self._tracks.values() if each.camera == frame.camera]
+        decided = bool(verdicts) and all(verdicts)
+        faces = camera.faces(frame, settled=not self._open_visits(frame.camera), decided=decided)
         if not faces or not camera.frame:
             return decisions
         for track_id, face in faces.items():

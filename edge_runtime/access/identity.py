@@ -13,6 +13,7 @@ from edge_runtime.base.reasons import Reason
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.strobe import without_ambient
 from edge_runtime.faces.detect import Face
+from edge_runtime.faces.liveness.patch import Patch
 from edge_runtime.faces.pose import turn_of
 from edge_runtime.faces.quality import in_colour
 from edge_runtime.gallery.match import Match
@@ -39,6 +40,10 @@ class View:
     @cached_property
     def turn(self) -> float:
         return turn_of(self.face)
+
+    @cached_property
+    def patch(self) -> Patch:
+        return Patch.of(self.frame.picture, self.face.landmarks_xy, self.frame.time_sec)
 
     @cached_property
     def colour(self) -> bool:

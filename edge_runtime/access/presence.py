@@ -9,6 +9,7 @@ from edge_runtime.capture.colour import shows_colour
 from edge_runtime.faces.liveness import POINTS_NEEDED, Cue, Liveness
 from edge_runtime.faces.liveness.light import LightCommands, LightResponse
 from edge_runtime.faces.liveness.scene import SceneCheck
+from edge_runtime.faces.liveness.tilt import TiltCheck
 from edge_runtime.faces.liveness.wide_turn import WideTurn
 from edge_runtime.settings.schema import Config
 
@@ -31,6 +32,7 @@ class Presence:
         self._points: Counter[Cue] = Counter()
         self._wide_turn = WideTurn()
         self._scene: SceneCheck | None = None
+        self._tilt: TiltCheck | None = None
 
     @property
     def proof(self) -> Proof | None:
@@ -55,7 +57,7 @@ class Presence:
 
     @property
     def screen_like(self) -> bool:
-        return self._scene is not None and self._scene.doubted
+        return any(check and check.doubted for check in (self._scene, self._tilt))
 
     def watch_usable(self, view: View, identity: Identity) -> None:
         """Takes the frames that are fit for a look."""
@@ -66,21 +68,25 @@ class Presence:
             self.seen_in_colour = view.colour or shows_colour(picture)
         if self.cue:
             return
-        shown = self._liveness.watch(picture, view.face.landmarks_xy, view.frame.time_sec)
+        shown = self._liveness.watch(view.patch)
         for cue, points in shown.items():
             if points and identity.check(view):
                 self._points[cue] += points
             if self._points[cue] >= POINTS_NEEDED[cue]:
                 self.cue = cue
 
-    def begin_challenge(self, view: View) -> None:
+    def begin_challenge(self, view: View, turn: float) -> None:
+        """`turn`, here and in `watch_challenge`, is the view's `turn_in_depth`."""
         self._scene = SceneCheck(view.frame.picture, view.face, self._camera.empty_scene.picture)
+        self._tilt = TiltCheck(view.patch, turn)
 
-    def watch_challenge(self, view: View, identity: Identity) -> None:
+    def watch_challenge(self, view: View, turn: float | None, identity: Identity) -> None:
         """Takes turned frames too, from the start of a challenge."""
-        assert self._scene
+        assert self._scene and self._tilt
         time_sec = view.frame.time_sec
         self._scene.watch(view.frame.picture, view.face, time_sec)
+        if turn is not None and self._tilt.wants_look(time_sec, turn):
+            self._tilt.look(view.patch, turn)
         wide = self._wide_turn.watch(time_sec, view.turn)
         if self.cue or not wide or time_sec - identity.checked_sec < _WIDE_TURN_CHECK_SEC:
             return

@@ -65,8 +65,8 @@ class Visit:
         followable = self.identity.known and fault in FLAWS_OF_TURNING
         turn = None
         if followable and self.attempt.challenge:
-            self.presence.watch_challenge(view, self.identity)
-            turn = self._own_turn(view)
+            turn = self._turn_in_depth(view)
+            self.presence.watch_challenge(view, turn, self.identity)
         elif followable:
             self._remember(view)
         same_face = followable and self._check_is_due(time_sec, fault) and self.identity.check(view)
@@ -77,7 +77,7 @@ class Visit:
             flaw=fault,
             match=match,
             same_face=same_face,
-            turn=turn,
+            turn=self._to_own_left(turn),
             live=presence.cue is not None,
             proof=presence.proof,
             light_pending=presence.must_answer_light and presence.light.pending,
@@ -94,10 +94,12 @@ class Visit:
 
     def begin_challenge(self, odds_to_pass: float) -> None:
         self.attempt.challenge = Challenge(odds_to_pass, self.view.frame.time_sec)
-        recent = [(view.frame.time_sec, self._own_turn(view)) for view in self._recent_views]
-        self.attempt.challenge.recall(recent)
+        self.attempt.challenge.recall(
+            (view.frame.time_sec, self._to_own_left(self._turn_in_depth(view)))
+            for view in self._recent_views
+        )
         self._recent_views.clear()
-        self.presence.begin_challenge(self.view)
+        self.presence.begin_challenge(self.view, self._turn_in_depth(self.view) or self.view.turn)
 
     def watch_for_another_face(self, view: View) -> None:
         """After the verdict. The next person in a queue may step into the same place."""
@@ -113,9 +115,10 @@ class Visit:
             self.identity.check(view)
             self._looks_different = False
 
-    def _own_turn(self, view: View) -> float | None:
-        """Towards the person's own left."""
-        turn = turn_in_depth(self._detector, view.frame.picture, view.face)
+    def _turn_in_depth(self, view: View) -> float | None:
+        return turn_in_depth(self._detector, view.frame.picture, view.face)
+
+    def _to_own_left(self, turn: float | None) -> float | None:
         return -turn if turn and self.camera.source.camera.mirrored else turn
 
     def _remember(self, view: View) -> None:

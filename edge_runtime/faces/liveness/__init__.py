@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal
 
-import numpy as np
-
-from edge_runtime.base.picture import Picture
 from edge_runtime.faces.liveness.blink import BlinkCue
 from edge_runtime.faces.liveness.patch import Patch
 from edge_runtime.faces.liveness.turn import TurnCue
@@ -21,7 +18,6 @@ class Liveness:
     def __init__(self, cues: Sequence[Cue] = ("turn",)) -> None:
         self._cues = {name: CUES[name]() for name in cues}
 
-    def watch(self, picture: Picture, landmarks_xy: np.ndarray, time_sec: float) -> dict[Cue, int]:
+    def watch(self, patch: Patch) -> dict[Cue, int]:
         """The points that this frame gives each cue. A cue counts once it has `POINTS_NEEDED`."""
-        patch = Patch.of(picture, landmarks_xy, time_sec)
         return {name: int(cue.watch(patch)) for name, cue in self._cues.items()}

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 # In the units of `turn_of`. A real head gives about 0.008 a degree, and a speaker who holds
 # still stays within 0.04.
-_TURNED = 0.07
+TURNED = 0.07
 _FROM_REST = 0.05
 _STEADY = 0.03
 _STEADY_SEC = 0.18
@@ -63,13 +63,13 @@ class HeadMoves:
 
     def _from_ahead(self, offset: float) -> Move | None:
         side = Position.LEFT if offset > 0 else Position.RIGHT
-        if offset * side < _TURNED or (offset - self._rest) * side < _FROM_REST:
+        if offset * side < TURNED or (offset - self._rest) * side < _FROM_REST:
             return None
         return self._arrive(side, self._set_off_sec(side), offset)
 
     def _from_side(self, offset: float, side: Position) -> Move | None:
         outward = offset * side
-        sagged = outward > max(_BACK * self._reach, _TURNED) and self._steady()
+        sagged = outward > max(_BACK * self._reach, TURNED) and self._steady()
         if outward > self._reach or sagged:
             self._reach = outward
         if outward > _HOLDING * self._reach:
@@ -78,7 +78,7 @@ class HeadMoves:
 
         if self._left_sec is None:
             self._left_sec = self._set_off_sec(-side)
-        if -outward > max(_BACK * self._reach, _TURNED):
+        if -outward > max(_BACK * self._reach, TURNED):
             return self._arrive(Position(-side), self._left_sec, offset)
         if self._steady():
             return self._arrive(Position.AHEAD, self._left_sec, offset)

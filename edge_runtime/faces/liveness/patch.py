@@ -10,6 +10,7 @@ from edge_runtime.faces.align import TEMPLATE_XY, similarity
 
 _SIDE_PX = 96
 _TEMPLATE_XY = TEMPLATE_XY * 84 + (6, 2)  # one pixel is about 2.4 mm
+COARSE_BAND, FINE_BAND = (1.6, 3.5), (0.8, 2.2)
 
 # The part of the patch that is compared, brows to chin. Every mask has this shape.
 WINDOW = np.s_[26:90, 22:74]
@@ -18,22 +19,22 @@ Y, X = np.mgrid[WINDOW].astype(np.float32)
 
 @dataclass(frozen=True)
 class Patch:
+    tones: np.ndarray  # the logarithm of the brightness
     levels: tuple[np.ndarray, np.ndarray]  # coarse, then fine
     landmarks_xy: np.ndarray
     time_sec: float
-    log_level: float
 
     @classmethod
     def of(cls, picture: Picture, landmarks_xy: np.ndarray, time_sec: float) -> "Patch":
         to_patch = similarity(landmarks_xy, _TEMPLATE_XY)
-        # A band of the logarithm: a change of gain, or of smooth shading, cancels.
         tones = np.log(picture.crop_grey(to_patch, (_SIDE_PX, _SIDE_PX)) + np.float32(10))
-        coarse, fine = (
-            cv2.GaussianBlur(tones, (0, 0), low) - cv2.GaussianBlur(tones, (0, 0), high)
-            for low, high in ((1.6, 3.5), (0.8, 2.2))
-        )
+        levels = band(tones, COARSE_BAND), band(tones, FINE_BAND)
         landmarks = cv2.transform(landmarks_xy[None], to_patch)[0]
-        return cls((coarse, fine), landmarks, time_sec, float(tones[WINDOW].mean()))
+        return cls(tones, levels, landmarks, time_sec)
+
+    @property
+    def log_level(self) -> float:
+        return float(self.tones[WINDOW].mean())
 
     @property
     def mouth_xy(self) -> np.ndarray:
@@ -50,6 +51,12 @@ class Patch:
             points.append(anchors + reach * (side, 1))
         hull = cv2.convexHull(np.round(np.vstack(points) - (X[0, 0], Y[0, 0])).astype(np.int32))
         return cv2.fillConvexPoly(np.zeros(X.shape, np.uint8), hull, (1,)) > 0
+
+
+def band(tones: np.ndarray, sigmas_px: tuple[float, float]) -> np.ndarray:
+    """In a band of the logarithm, a change of gain or of smooth shading cancels."""
+    low, high = sigmas_px
+    return cv2.GaussianBlur(tones, (0, 0), low) - cv2.GaussianBlur(tones, (0, 0), high)
 
 
 def oval(centre_xy: np.ndarray, half_width: float, half_height: float) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from edge_runtime.base.picture import Picture
 from edge_runtime.faces.detect import Face
+from edge_runtime.faces.liveness.moves import TURNED
 from edge_runtime.faces.pose import turn_of
 
 # The view is scaled to a face of one width, and reaches from above the hair down to the mouth.
@@ -21,7 +22,6 @@ _DISTANCE = np.hypot(_X - _CENTRE_XY[0], (_Y - _CENTRE_XY[1]) / 1.3) / _FACE_PX
 _RING = (_DISTANCE > 0.85) & (_DISTANCE < 1.6)
 _NEAR = (_DISTANCE > 0.85) & (_DISTANCE < 1.2)
 
-_TURNED = 0.07
 _EVERY_SEC = 0.15
 _MIN_CORNER_STRENGTH = 0.002
 _MOVED_PX = 1.0
@@ -78,7 +78,7 @@ class SceneCheck:
 
     def watch(self, picture: Picture, face: Face, time_sec: float) -> None:
         # Only a turned head is judged. One that sways carries its hair or hat along as one sheet.
-        turned = abs(turn_of(face) - self._first_turn) > _TURNED
+        turned = abs(turn_of(face) - self._first_turn) > TURNED
         due = time_sec - self._looked_sec >= _EVERY_SEC
         if turned and due and len(self._corners_xy) >= _MIN_CORNERS and not self.doubted:
             self._looked_sec = time_sec

@@ -30,6 +30,20 @@ def test_the_enrolled_person_is_granted_once_and_logged_first(enrolled, collins)
     assert list(decisions) == []
 
 
+def test_a_face_that_has_its_decision_is_followed_in_few_frames(enrolled, collins):
+    door = enrolled.decider()
+    searched = {False: [], True: []}  # by whether the face had its decision
+    decided = False
+    for index, grey in enumerate(head_clip(collins, 4, 2, SMALL)):
+        frame = Frame(Picture(grey), index, index / FPS, replay=True)
+        decisions = door.step(frame)
+        searched[decided].append(door.lit_frame is frame)
+        decided = decided or bool(decisions)
+        assert len(door.sightings) == 1
+    assert all(searched[False])
+    assert searched[True][:6] == [False, False, True] * 2
+
+
 def test_a_heavy_translator_looks_from_its_own_thread(enrolled, collins, monkeypatch):
     monkeypatch.setattr(enrolled.models, "heavy", True)
     embed = enrolled.models.night_encoder.embed

@@ -134,9 +134,14 @@ def test_a_screen_that_is_steered_to_follow_the_prompts_is_doubted(ordinary, col
         assert first(ordinary, screen) == ("Collins", "screen_suspected")
 
 
-def test_tilting_a_screen_on_a_black_night_does_not_make_the_turns(ordinary, collins, models):
-    screen = TiltedScreen(collins, 56, models.detector)
-    assert first(ordinary, screen) == ("Collins", "challenge_failed")
+@pytest.mark.parametrize(
+    ("distance", "reason"), [(5, "challenge_failed"), (1.3, "screen_suspected")]
+)
+def test_tilting_a_screen_on_a_black_night_does_not_make_the_turns(
+    ordinary, collins, models, distance, reason
+):
+    screen = TiltedScreen(collins, 56, models.detector, distance)
+    assert first(ordinary, screen) == ("Collins", reason)
 
 
 def test_a_folded_print_that_is_turned_on_cue_is_refused(ordinary, collins):

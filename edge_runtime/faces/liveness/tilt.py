@@ -1,0 +1,133 @@
+"""Whether a face that seems to turn is only a flat picture being tilted.
+
+A screen that is close to the lens looks turned to the detector when it is tilted, because its near
+side grows. One homography undoes any tilt of a plane. It cannot put a real nose back in its place.
+The check only ever adds doubt: a face that no homography fits gives no evidence.
+"""
+
+import itertools
+from typing import Any
+
+import cv2
+import numpy as np
+
+from edge_runtime.faces.liveness.moves import TURNED
+from edge_runtime.faces.liveness.patch import COARSE_BAND, FINE_BAND, Patch, band
+
+_COMPARED = np.s_[26:82, 24:72]  # brows to lips
+_SEARCH_XY = (6, 4)
+_CENTRE_XY = (48, 54)
+_EYES_AND_MOUTH = [0, 1, 3, 4]
+# The landmarks show too little of a tilt, so these further squeezes and keystones are tried.
+_SQUEEZES = (0.75, 0.87, 1, 1.15, 1.3)
+_KEYSTONES = (-0.005, 0, 0.005)
+_ECC_STEPS = (15, 10)
+_NOSE_HALF_WH = (8, 6)
+_NOSE_SEARCH_PX = 6
+
+# Set on the tuning people. No simulated head's nose slid less than 0.3 of what its turn claimed,
+# and nine in ten looks at tilted screens gave less than 0.25.
+_MAX_NOSE_SHARE = 0.25
+_MIN_FIT = 0.8
+_MIN_NOSE_FIT = 0.8
+_FLAT_LOOKS = 3
+_EVERY_SEC = 0.15
+
+
+class TiltCheck:
+    def __init__(self, first: Patch, first_turn: float) -> None:
+        self._first = first
+        self._first_turn = first_turn
+        self._looked_sec = -np.inf
+        self._flat_looks = 0
+
+    @property
+    def doubted(self) -> bool:
+        return self._flat_looks >= _FLAT_LOOKS
+
+    def wants_look(self, time_sec: float, turn: float) -> bool:
+        turned = abs(turn - self._first_turn) > TURNED
+        return turned and time_sec - self._looked_sec >= _EVERY_SEC and not self.doubted
+
+    def look(self, patch: Patch, turn: float) -> None:
+        self._looked_sec = patch.time_sec
+        slid_px = nose_parallax_px(self._first, patch)
+        left_eye, right_eye = self._first.landmarks_xy[:2]
+        claimed_px = (turn - self._first_turn) * float(np.linalg.norm(right_eye - left_eye))
+        if slid_px is not None and slid_px / claimed_px < _MAX_NOSE_SHARE:
+            self._flat_looks += 1
+
+
+def nose_parallax_px(first: Patch, later: Patch) -> float | None:
+    """How far right of its first place the nose is, once the best homography is undone."""
+    homography = _fit_homography(first, later)
+    if homography is None:
+        return None
+    undone = band(_undone(later, homography), FINE_BAND)
+    tip_xy = first.landmarks_xy[2].round().tolist()
+    half_width, half_height = _NOSE_HALF_WH
+    nose = cv2.getRectSubPix(first.levels[1], (2 * half_width + 1, 2 * half_height + 1), tip_xy)
+    around_wh = nose.shape[1] + 2 * _NOSE_SEARCH_PX, nose.shape[0]
+    around = cv2.getRectSubPix(undone, around_wh, tip_xy)
+    [fits] = cv2.matchTemplate(around, nose, cv2.TM_CCOEFF_NORMED)
+    best = int(fits.argmax())
+    if not fits[best] >= _MIN_NOSE_FIT or best in (0, len(fits) - 1):
+        return None
+    # The peak of the parabola through the best fit and its neighbours.
+    before, peak, after = fits[best - 1 : best + 2].tolist()
+    return best - _NOSE_SEARCH_PX + (before - after) / (2 * (before - 2 * peak + after) - 1e-9)
+
+
+def _fit_homography(first: Patch, later: Patch) -> np.ndarray | None:
+    """From the first patch's pixels to the later one's."""
+    target = first.levels[0][_COMPARED].copy()
+    start = _shift(_COMPARED[1].start, _COMPARED[0].start).astype(np.float32)
+    no_mask: Any = None
+    homography = _best_guess(first, later)
+    # Twice, since the bands of two pictures agree only once they are filtered at the same scale.
+    for steps in _ECC_STEPS:
+        undone = band(_undone(later, homography), COARSE_BAND)
+        until = cv2.TERM_CRITERIA_COUNT + cv2.TERM_CRITERIA_EPS, steps, 5e-4
+        try:
+            fit, change = cv2.findTransformECC(
+                target, undone, start.copy(), cv2.MOTION_HOMOGRAPHY, until, no_mask, 1
+            )
+        except cv2.error:  # how it says that it did not converge
+            return None
+        homography = homography @ change @ np.linalg.inv(start)
+    return homography if fit >= _MIN_FIT else None
+
+
+def _best_guess(first: Patch, later: Patch) -> np.ndarray:
+    first_xy = np.column_stack([first.landmarks_xy[_EYES_AND_MOUTH], np.ones(4)])
+    affine = np.eye(3)
+    affine[:2] = np.linalg.lstsq(first_xy, later.landmarks_xy[_EYES_AND_MOUTH], rcond=None)[0].T
+    rows, columns = _COMPARED
+    reach_x, reach_y = _SEARCH_XY
+    searched = np.s_[
+        rows.start - reach_y : rows.stop + reach_y, columns.start - reach_x : columns.stop + reach_x
+    ]
+    from_centre = _shift(*_CENTRE_XY)
+    guesses = []
+    for squeeze, keystone in itertools.product(_SQUEEZES, _KEYSTONES):
+        tilt = np.array([[squeeze, 0, 0], [0, 1, 0], [keystone, 0, 1]])
+        guess = affine @ from_centre @ tilt @ np.linalg.inv(from_centre)
+        undone = band(_undone(later, guess), COARSE_BAND)
+        fits = cv2.matchTemplate(undone[searched], first.levels[0][_COMPARED], cv2.TM_CCOEFF_NORMED)
+        _, fit, _, (x, y) = cv2.minMaxLoc(fits)
+        guesses.append((fit, guess @ _shift(x - reach_x, y - reach_y)))
+    return max(guesses, key=lambda each: each[0])[1]
+
+
+def _undone(patch: Patch, homography: np.ndarray) -> np.ndarray:
+    return cv2.warpPerspective(
+        patch.tones,
+        homography,
+        patch.tones.shape,
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+
+
+def _shift(right_px: float, down_px: float) -> np.ndarray:
+    return np.array([[1, 0, right_px], [0, 1, down_px], [0, 0, 1]], float)
