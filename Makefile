@@ -5,7 +5,7 @@ PINS = requirements/$(shell $(PYTHON) -c "import sys; print('py310' if sys.versi
 INSTALL = $(BIN)/pip install --quiet --constraint $(PINS)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: setup dev demo test test-gpu test-home-assistant test-board test-arm lint walkthrough soak casia bench
+.PHONY: setup dev demo test test-doors test-training test-gpu test-home-assistant test-board test-arm lint walkthrough soak casia bench
 
 setup: .venv/.door
 	@$(BIN)/python -m scripts.fetch_test_models
@@ -15,8 +15,17 @@ dev: setup .venv/.dev
 demo: setup
 	$(BIN)/python -m scripts.demo
 
+# The tests of doors often wait, for a camera, a browser or a broker. The tests of training and
+# export only compute, so they run beside them at a lower priority and fill those gaps.
+COMPUTING_TESTS := tests/train $(addprefix tests/export/,test_adapt.py test_engines.py test_export.py)
 test: dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going test-doors test-training
+
+test-doors: dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(COMPUTING_TESTS:%=--ignore=%)
+
+test-training: dev
+	OMP_WAIT_POLICY=PASSIVE nice -n 5 $(BIN)/pytest --quiet $(COMPUTING_TESTS)
 
 walkthrough: dev
 	$(BIN)/python -m scripts.walkthrough

@@ -8,10 +8,20 @@ import subprocess
 import time
 from pathlib import Path
 
+_reservations: list[socket.socket] = []
+
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """A port that the kernel gives to nobody else for as long as this process runs.
+
+    A socket that is bound but does not listen holds it. Connections to it are refused, and a
+    server that sets SO_REUSEADDR, as all of ours do, can still take it.
+    """
+    reservation = socket.socket()
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", 0))
+    _reservations.append(reservation)
+    return reservation.getsockname()[1]
 
 
 class Mosquitto:

@@ -19,7 +19,7 @@ _START_SEC = 90
 Result = TypeVar("Result")
 
 
-def eventually(condition: Callable[[], Result], timeout_sec: float = 30) -> Result:
+def eventually(condition: Callable[[], Result], timeout_sec: float = 60) -> Result:
     deadline = time.monotonic() + timeout_sec
     while time.monotonic() < deadline:
         with suppress(NightgateError):

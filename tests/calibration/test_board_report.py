@@ -20,7 +20,7 @@ name = "Lovelace house"
 
 
 def test_the_report_has_the_machine_and_its_timings_but_no_name_or_secret(new_site, tmp_path):
-    site = new_site("lovelace")
+    site = new_site("lovelace", light=True)
     site.people.add("Ada Lovelace")
     with MjpegCamera(login="digest", password="hunter2") as camera:
         wrong = camera.url.replace("hunter2", "hunter4")

@@ -16,12 +16,12 @@ from edge_runtime.gallery.threshold import calibration_fact, threshold
 from tests.support.cli import nightgate
 
 KNOWN = Impostors(mean=0.1, std=0.09, floor=0.46, measured_on="")
-RNG = np.random.default_rng(0)
 
 
 def fitted(mean, std, pairs, known=KNOWN, genuine=0.6, templates=10):
-    strangers = np.random.default_rng(0).normal(mean, std, pairs)
-    return fit("night", strangers, pairs, RNG.normal(genuine, 0.05, 500), known, templates, 0.001)
+    rng = np.random.default_rng(0)
+    strangers = rng.normal(mean, std, pairs)
+    return fit("night", strangers, pairs, rng.normal(genuine, 0.05, 500), known, templates, 0.001)
 
 
 def test_little_data_may_raise_the_threshold_but_not_lower_it():
@@ -40,9 +40,11 @@ def test_enough_data_lowers_it_as_far_as_the_floor():
 
 
 def test_a_heavy_tail_widens_the_fit_and_the_rate_holds_on_fresh_strangers():
+    rng = np.random.default_rng(0)
+
     def strangers(count):
         return np.where(
-            RNG.random(count) < 0.05, RNG.normal(0.2, 0.1, count), RNG.normal(0.05, 0.06, count)
+            rng.random(count) < 0.05, rng.normal(0.2, 0.1, count), rng.normal(0.05, 0.06, count)
         )
 
     found = fit("night", strangers(20_000), 20_000, np.empty(0), None, 2, 0.001)
@@ -132,6 +134,7 @@ def test_the_camera_is_measured_and_the_door_then_sees_straight_lines(site, tmp_
     assert "strobes by itself" in (tmp_path / "camera.html").read_text()
 
 
+@pytest.mark.light
 def test_no_chessboard_stores_no_lens(site, night_video, tmp_path):
     arguments = (
         "--source",
@@ -147,6 +150,7 @@ def test_no_chessboard_stores_no_lens(site, night_video, tmp_path):
     assert "not measured" in survey["advice"][0]
 
 
+@pytest.mark.light
 def test_bench_names_each_stage_and_a_jetsons_power_mode(site, tmp_path, monkeypatch):
     (tmp_path / "nvpmodel").write_text("#!/bin/sh\necho 'NV Power Mode: 15W'; echo 0")
     (tmp_path / "nvpmodel").chmod(0o755)

@@ -51,6 +51,7 @@ def move_to(recognizer, site):
     return nightgate("activate", "--recognizer", recognizer, "--site", site.folder)
 
 
+@pytest.mark.light
 def test_too_few_people_leave_the_site_as_it_was(enrolled, wide_recognizer):
     active = (enrolled.folder / "bundle").resolve()
     ran = move_to(wide_recognizer, enrolled)
@@ -59,11 +60,12 @@ def test_too_few_people_leave_the_site_as_it_was(enrolled, wide_recognizer):
     assert enrolled.identify(COLLINS)[0].person == "Collins"
 
 
+@pytest.mark.light
 def test_a_signed_site_does_not_move_without_its_owners_key(
-    site, bundle, wide_recognizer, tmp_path
+    site, light_bundle, wide_recognizer, tmp_path
 ):
     key = Ed25519PrivateKey.generate()
-    bundle.save(tmp_path / "signed", partial(sign, key))
+    light_bundle.save(tmp_path / "signed", partial(sign, key))
     activate(site.folder, tmp_path / "signed", key.public_key().public_bytes_raw().hex())
     move_to(wide_recognizer, site).failed_with("that key is not here")
 

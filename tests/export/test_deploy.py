@@ -19,7 +19,7 @@ from tests.support.sshd import sshd
 
 
 @pytest.fixture(scope="module")
-def door(bundle, tmp_path_factory):
+def door(light_bundle, tmp_path_factory):
     folder = tmp_path_factory.mktemp("deploy")
     with rtsp_server() as (_, port), sshd(folder) as (ssh_config, home):
         settings = folder / "door.toml"
@@ -31,7 +31,7 @@ def door(bundle, tmp_path_factory):
                 "deploy", *options, "--wheels", wheels, "--ssh-config", ssh_config, "--json"
             )
 
-        first = variant(bundle, folder / "first")
+        first = variant(light_bundle, folder / "first")
         assert deploy("door", "--bundle", first, "--config", settings, "--dry-run").lines[0][
             "installs"
         ]
@@ -56,27 +56,27 @@ def serving(door):
     return active
 
 
-def test_an_upgrade_and_a_rollback_keep_the_door_running(door, bundle, tmp_path):
+def test_an_upgrade_and_a_rollback_keep_the_door_running(door, light_bundle, tmp_path):
     old, process = serving(door), (door.home / "door.pid").read_text()
-    (line,) = door.deploy("door", "--bundle", variant(bundle, tmp_path / "second")).lines
+    (line,) = door.deploy("door", "--bundle", variant(light_bundle, tmp_path / "second")).lines
     assert (line["installs"], line["bundle"]) == (False, serving(door))
     assert line["bundle"] != old
     assert door.deploy("door", "--rollback").lines[0]["bundle"] == serving(door) == old
     assert (door.home / "door.pid").read_text() == process
 
 
-def test_settings_that_break_the_door_are_taken_back(door, bundle, tmp_path):
+def test_settings_that_break_the_door_are_taken_back(door, light_bundle, tmp_path):
     old = serving(door)
     (tmp_path / "bad.toml").write_text('[camera]\nsource = "/dev/video63"\n')
-    options = "--bundle", variant(bundle, tmp_path / "b"), "--config", tmp_path / "bad.toml"
+    options = "--bundle", variant(light_bundle, tmp_path / "b"), "--config", tmp_path / "bad.toml"
     door.deploy("door", *options).failed_with("earlier release and settings are back")
     assert serving(door) == old
     assert (door.site / "site.toml").read_text() == door.settings.read_text()
 
 
-def test_a_list_stops_at_a_host_whose_key_is_unknown(door, bundle, tmp_path):
+def test_a_list_stops_at_a_host_whose_key_is_unknown(door, light_bundle, tmp_path):
     old = serving(door)
-    door.deploy("unknown", "door", "--bundle", variant(bundle, tmp_path / "b")).failed_with(
+    door.deploy("unknown", "door", "--bundle", variant(light_bundle, tmp_path / "b")).failed_with(
         "Host key"
     )
     assert serving(door) == old
@@ -91,8 +91,8 @@ def test_a_list_stops_at_a_host_whose_key_is_unknown(door, bundle, tmp_path):
         ("escaping", "no part of a bundle"),
     ],
 )
-def test_the_door_itself_refuses_what_arrives_wrong(door, bundle, tmp_path, harm, cause):
-    old, folder = serving(door), variant(bundle, tmp_path / "b")
+def test_the_door_itself_refuses_what_arrives_wrong(door, light_bundle, tmp_path, harm, cause):
+    old, folder = serving(door), variant(light_bundle, tmp_path / "b")
     deployment = Deployment(folder, door.wheels, None, tmp_path)
     files = {file.name: file for file in folder.iterdir()}
     if harm == "tampered":
@@ -103,21 +103,21 @@ def test_the_door_itself_refuses_what_arrives_wrong(door, bundle, tmp_path, harm
         del files["manifest.sig"]
     if harm == "escaping":
         files["../escaped"] = COLLINS
-    deployment._bundle = _tar(files)[: 10**7 if harm == "cut" else None]
+    deployment._bundle = _tar(files)[: 10**6 if harm == "cut" else None]
     with pytest.raises(NightgateError, match=cause):
         deployment.to(door.host)
     assert serving(door) == old
     assert not list(door.home.rglob("escaped"))
 
 
-def test_a_disk_that_fills_on_the_way_changes_nothing(door, bundle, tmp_path):
+def test_a_disk_that_fills_on_the_way_changes_nothing(door, light_bundle, tmp_path):
     class Cramped(Host):
         def run(self, script, stdin=b""):
-            return super().run(f"ulimit -f 20000; {script}", stdin)
+            return super().run(f"ulimit -f 1000; {script}", stdin)
 
     old = serving(door)
     with pytest.raises(NightgateError, match="File too large"):
-        Deployment(variant(bundle, tmp_path / "b"), door.wheels, None, tmp_path).to(
+        Deployment(variant(light_bundle, tmp_path / "b"), door.wheels, None, tmp_path).to(
             Cramped("door", door.ssh_config)
         )
     assert serving(door) == old
@@ -150,7 +150,7 @@ main()
         "base.layout _set_pair",  # the links are rerouted, and the switch is next
     ],
 )
-def test_a_kill_after_each_step_leaves_the_old_bundle_serving(door, bundle, tmp_path, step):
+def test_a_kill_after_each_step_leaves_the_old_bundle_serving(door, light_bundle, tmp_path, step):
     (tmp_path / "kill.py").write_text(KILL_AFTER)
 
     class Doomed(Host):
@@ -161,7 +161,7 @@ def test_a_kill_after_each_step_leaves_the_old_bundle_serving(door, bundle, tmp_
 
     old = serving(door)
     with pytest.raises(NightgateError, match="Killed"):
-        Deployment(variant(bundle, tmp_path / "b"), door.wheels, None, tmp_path).to(
+        Deployment(variant(light_bundle, tmp_path / "b"), door.wheels, None, tmp_path).to(
             Doomed("door", door.ssh_config)
         )
     assert serving(door) == old

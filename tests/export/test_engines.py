@@ -33,10 +33,10 @@ GPU = "Orin (SM 8.7)"
 
 
 @pytest.fixture(scope="module")
-def built(bundle, tmp_path_factory):
+def built(light_bundle, tmp_path_factory):
     """A bundle whose engines a machine with no key has built, and the owner has signed."""
     folder = tmp_path_factory.mktemp("engines")
-    signed, file = variant(bundle, folder / "bundle"), folder / "board.zip"
+    signed, file = variant(light_bundle, folder / "bundle"), folder / "board.zip"
     ran = nightgate("engines", "build", signed, "--out", file, "--json")
     assert [line["signed"] for line in ran.lines] == [False] * 6
     ran = nightgate("engines", "add", signed, file)
@@ -134,14 +134,14 @@ def test_a_site_with_no_owner_runs_nobodys_engines(built, door):
     assert not cached(door)
 
 
-def test_adding_keeps_other_machines_engines_and_refuses_another_bundles(built, copy, bundle):
+def test_adding_keeps_other_machines_engines_and_refuses_another_bundles(built, copy, light_bundle):
     repack(copy, gpu="Thor (SM 11.0)", plan=b"for Thor")
     for _ in range(2):
         add_into(copy, built / ENGINE_PACK)
     gpus = [engine.target.gpu for engine in engines.signed_pack(copy, owner()).index.engines]
     assert gpus == ["Thor (SM 11.0)"] * 6 + [None] * 6
     with pytest.raises(NightgateError, match="another bundle"):
-        add_into(variant(bundle, copy.parent / "other"), built / ENGINE_PACK)
+        add_into(variant(light_bundle, copy.parent / "other"), built / ENGINE_PACK)
 
 
 def test_the_commands_refuse_a_changed_engine_and_an_unsigned_bundle(copy, bundle_folder):

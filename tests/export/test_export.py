@@ -32,7 +32,7 @@ from export.precision import _worst_first, to_fp16
 from export.probe import activations, channel_peaks
 from export.quantize import weighted_layers
 from export.translator import best_of
-from tests.support.cli import nightgate, traced
+from tests.support.cli import nightgate_here, traced
 from tests.support.doors import SMALL
 from tests.support.soak import cases, only_in_soak
 
@@ -82,7 +82,7 @@ def test_every_export_builds_on_tensorrt_and_admits_the_enrolled(
 ):
     folder = exported(translator, precision)
     bundle = Bundle.load(folder)
-    built = nightgate("engines", "build", folder, "--json").lines
+    built = nightgate_here("engines", "build", folder, "--json").lines
     assert [line["graph"] for line in built] == ["detector"] * 4 + [*ROLES[1:]]
     for line in built:
         graph = bundle.graphs[line["graph"]]
@@ -92,7 +92,7 @@ def test_every_export_builds_on_tensorrt_and_admits_the_enrolled(
             True,
             bundle.manifest.precision[line["graph"]],
         )
-    shown = nightgate("engines", "inspect", folder, "--graph", "night_encoder", "--json").lines
+    shown = nightgate_here("engines", "inspect", folder, "--graph", "night_encoder", "--json").lines
     layers = [line["layer"] for line in shown]
     assert sum(layer["precision"] == precision for layer in layers) >= 10
     assert len(layers) >= 28  # the recogniser's own, also where TensorRT has fused them
@@ -211,7 +211,7 @@ def test_equalizing_changes_no_output(bundle):
 
 
 def test_auto_leaves_out_a_translator_that_only_simulated_night_speaks_for(trained, tmp_path):
-    (line,) = nightgate("export", trained, "--out", tmp_path / "out", "--json").lines
+    (line,) = nightgate_here("export", trained, "--out", tmp_path / "out", "--json").lines
     assert line["translator"] is None
     assert "simulated" in line["why"]
 
@@ -236,12 +236,12 @@ def test_impostor_statistics_follow_a_rise_and_ignore_a_fall(bundle):
 
 
 def test_a_recogniser_with_no_statistics_takes_the_same_path_and_still_has_none(
-    bundle, night_video, tmp_path
+    light_bundle, night_video, tmp_path
 ):
     own = replace(
-        bundle,
-        manifest=bundle.manifest.model_copy(
-            update={"impostors": type(bundle.manifest.impostors)()}
+        light_bundle,
+        manifest=light_bundle.manifest.model_copy(
+            update={"impostors": type(light_bundle.manifest.impostors)()}
         ),
     )
     own.save(tmp_path / "own")

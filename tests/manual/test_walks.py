@@ -75,7 +75,7 @@ def test_the_laptop_walk_reaches_the_challenge(home, camera, bundle_folder):
 
 
 def test_the_walk_to_a_real_door_ends_with_a_relay_and_a_screen(
-    home, camera, bundle_folder, monkeypatch
+    home, camera, light_bundle_folder, monkeypatch
 ):
     page = ROOT / "docs" / "first-door.md"
     shutil.copy(COLLINS, "me.jpg")
@@ -84,7 +84,7 @@ def test_the_walk_to_a_real_door_ends_with_a_relay_and_a_screen(
     site = home / "door"
     steps = dict(commands_of(page, home))
     steps["enroll"], bulk = (words for name, words in commands_of(page, home) if name == "enroll")
-    succeeds("init", offline("init", steps["init"], bundle_folder))
+    succeeds("init", offline("init", steps["init"], light_bundle_folder))
     monkeypatch.chdir(site)
 
     with Relay("digest", "the password of the relay") as relay:
@@ -115,7 +115,7 @@ def test_the_walk_to_a_real_door_ends_with_a_relay_and_a_screen(
 
 @pytest.mark.parametrize("page", ["hours", "events", "backup", "door-screen"])
 def test_a_pages_commands_succeed_on_a_site(page, new_site, home, monkeypatch):
-    site = new_site("door")
+    site = new_site("door", light=True)
     site.enroll("Grace Hopper", HOPPER)
     commands = list(commands_of(f"docs/{page}.md", home))
     if not any("--site" in words for _, words in commands):

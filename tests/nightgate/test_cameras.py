@@ -1,5 +1,7 @@
 from contextlib import closing
 
+import pytest
+
 from calibration.simulator import head_clip, head_frame
 from edge_runtime import Site
 from edge_runtime.capture.writer import write_video
@@ -21,6 +23,7 @@ def test_rotate_turns_that_camera_alone_and_the_door_then_knows_the_face(enrolle
     assert "# two" in (enrolled.folder / "site.toml").read_text()
 
 
+@pytest.mark.light
 def test_with_nobody_in_view_nothing_is_saved(site):
     with MjpegCamera() as camera:
         configure(site, text := f'[camera]\nsource = "{camera.url}"')

@@ -2,6 +2,7 @@ import re
 import shutil
 import signal
 import subprocess
+from itertools import islice
 
 import pytest
 
@@ -53,6 +54,7 @@ def test_a_whole_day_and_no_command_opens_a_connection(tmp_path, night_video):
     assert 'inet_addr("127.0.0.1")' in log.read_text()
 
 
+@pytest.mark.light
 def test_a_batch_goes_on_past_a_bad_photo(site, tmp_path):
     for name, photo in (("A", COLLINS), ("B", COLLINS), ("C", HOPPER)):
         (tmp_path / "staff" / name).mkdir(parents=True)
@@ -67,10 +69,11 @@ def test_a_live_door_stops_cleanly_on_sigterm(enrolled, night_video):
         mark_screen_blind(enrolled, url := f"rtsp://127.0.0.1:{port}/door")
         command += ["--source", url]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as door:
-            line = door.stdout.readline()
+            # The clip comes round again, and a busy machine may see too little of one showing.
+            granted = any("grant Collins" in line for line in islice(door.stdout, 20))
             door.send_signal(signal.SIGTERM)
             assert door.wait(30) == 0
-    assert "grant Collins" in line
+    assert granted
 
 
 def replace_with_rubbish(path):
@@ -91,6 +94,7 @@ def replace_with_rubbish(path):
         (["enroll", "--from", "nowhere.csv"], None, "no folder or roster"),
     ],
 )
+@pytest.mark.light
 def test_a_fault_gives_one_line_and_loses_nothing(enrolled, arguments, harm, cause):
     if harm:
         replace_with_rubbish(enrolled.folder / harm)

@@ -49,7 +49,7 @@ def test_a_terminal_prompts_for_a_pin_and_takes_it_unechoed_and_stdout_stays_jso
             pass
         return line
 
-    enrolled.people.set_pin(enrolled.people.find("Collins").id, "4821")
+    enrolled.people.set_pin(enrolled.people.find("Collins").id, "48210937")
     keyboard, terminal = os.openpty()
     lines = queue.Queue()
     with camera_showing(list(head_clip(collins, 4, 1, SMALL))) as camera:
@@ -69,7 +69,7 @@ def test_a_terminal_prompts_for_a_pin_and_takes_it_unechoed_and_stdout_stays_jso
                 while not granted:  # a loaded machine may lose an attempt
                     while next_line("prompt") != {"prompt": "enter_pin"}:
                         pass
-                    os.write(keyboard, b"4821\n")
+                    os.write(keyboard, b"48210937\n")
                     assert next_line("prompt") == {"prompt": None}
                     granted = next_line("decision")["decision"] == "grant"
             finally:
@@ -78,7 +78,7 @@ def test_a_terminal_prompts_for_a_pin_and_takes_it_unechoed_and_stdout_stays_jso
             log = door.stderr.read()
     assert all(json.loads(line) for line in lines.queue)
     assert "[TRT] hello" in log
-    assert "4821" not in log and "Collins" not in log
+    assert "48210937" not in log and "Collins" not in log
     os.set_blocking(keyboard, False)
     with pytest.raises(BlockingIOError):
         os.read(keyboard, 99)
@@ -100,6 +100,7 @@ def test_a_services_log_holds_ids_and_not_names(enrolled, night_video, tmp_path)
     assert "Collins" not in logged
 
 
+@pytest.mark.light
 def test_a_restart_takes_new_settings_and_a_typo_stops_nothing(site):
     with MjpegCamera() as camera, Relay() as relay:
         source = f'[camera]\nsource = "{camera.url}"\n'

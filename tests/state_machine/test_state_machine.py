@@ -282,12 +282,14 @@ class Administration(RuleBasedStateMachine):
 
 
 @pytest.fixture(scope="module")
-def template(bundle_folder, tmp_path_factory):
+def template(light_bundle_folder, tmp_path_factory):
     """A hub and a door that has joined it. Their bundles have no graphs, to be quick to copy."""
     folder = tmp_path_factory.mktemp("fleet")
     with ExitStack() as stack:
         hub, hall = (
-            stack.enter_context(Site.create(folder / x, bundle=bundle_folder, backend="openvino"))
+            stack.enter_context(
+                Site.create(folder / x, bundle=light_bundle_folder, backend="openvino")
+            )
             for x in ("hub", "hall")
         )
         hub.doors.set_hours(hub.id, dict.fromkeys(GROUPS, ("always",)), "UTC")
@@ -300,7 +302,8 @@ def template(bundle_folder, tmp_path_factory):
 
 
 @pytest.fixture
-def explore(template, models, tmp_path):
+def explore(template, new_site, tmp_path):
+    models = new_site("spare", light=True).models
     numbers = itertools.count()
 
     def run(examples, steps, phases=(Phase.generate,)):

@@ -51,6 +51,8 @@ def visit(page, url, site, user="ada"):
 
 
 def press(scope, name):
+    """Once the last press has been dealt with, since a busy form takes no other."""
+    scope.locator("form[aria-busy]").first.wait_for(state="detached")
     scope.get_by_role("button", name=name).click()
 
 

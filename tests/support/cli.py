@@ -3,6 +3,9 @@ import os
 import subprocess
 from dataclasses import dataclass
 
+from typer.testing import CliRunner
+
+from nightgate.app import app
 from scripts.processes import COMMAND
 
 
@@ -28,6 +31,12 @@ def nightgate(*arguments, prefix=(), **options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
     assert "Traceback" not in done.stderr, done.stderr
     return Ran(done.returncode, done.stdout, done.stderr)
+
+
+def nightgate_here(*arguments):
+    """In this process, which spares a command the import of torch. Its log goes to `caplog`."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    return Ran(done.exit_code, done.stdout, done.stderr)
 
 
 def traced(log, *arguments):

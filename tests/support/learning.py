@@ -7,7 +7,7 @@ from edge_runtime.base.reasons import Reason
 from edge_runtime.capture.frame import Frame
 from edge_runtime.gallery.person import Template
 
-CONSENT = {"learning_consent_date": "2027-01-01"}
+CONSENT = {"learning_consent_date": "2025-01-01"}
 AXES = np.eye(128, dtype=np.float32)
 
 

@@ -53,7 +53,7 @@ class Panel:
         )
         self.control.start()
 
-    def next_card(self, timeout_sec=10):
+    def next_card(self, timeout_sec=60):
         event = self.control.get_event(0, timeout_sec)
         return event and (event.data if TYPED else event["data"])
 

@@ -2,23 +2,38 @@
 
 import getpass
 import os
-import socket
 import subprocess
 import sys
 import sysconfig
 from contextlib import contextmanager
 from pathlib import Path
 
+from scripts.mosquitto import free_port
 from scripts.processes import eventually
 
-# A test machine has no systemd user session, so this runs the unit's command in its place.
+# A test machine has no systemd user session, so this runs the unit's command in its place. As with
+# a unit of Type=notify, a restart ends when the door says that it is ready, and fails if it exits.
 SYSTEMCTL = """#!/bin/sh
 [ "$2" = restart ] || exit 0
 if pid=$(cat ~/door.pid 2>/dev/null); then
     kill "$pid" 2>/dev/null && flock ~/nightgate/site/run/door.lock true
 fi
 start=$(sed -n 's/^ExecStart=//p' ~/.config/systemd/user/nightgate.service)
-setsid sh -c "echo \\$\\$ > ~/door.pid; exec $start" </dev/null >>~/door.log 2>&1 &
+exec python3 -IS - "$start" <<'END'
+import os, select, socket, subprocess, sys
+listener = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+listener.bind("")
+address = "@" + listener.getsockname()[1:].decode()
+door = subprocess.Popen(
+    f"echo $$ > ~/door.pid; exec {sys.argv[1]} </dev/null >>~/door.log 2>&1",
+    shell=True,
+    start_new_session=True,
+    env=os.environ | {"NOTIFY_SOCKET": address},
+)
+while not select.select([listener], [], [], 0.02)[0]:
+    if door.poll() is not None:
+        sys.exit("The job failed.")
+END
 """
 
 
@@ -33,8 +48,7 @@ def sshd(folder):
         (tools / name).chmod(0o755)
     for key in ("host", "client"):
         subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", folder / key], check=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
 
     # The door's pip finds every dependency among the checkout's, so it needs no network.
     packages = folder / "packages"

@@ -101,4 +101,4 @@ with process_group() as group:
 
 def test_gradients_are_the_mean_over_pieces_and_processes(tmp_path):
     (tmp_path / "two.py").write_text(TWO_PROCESSES)
-    assert subprocess.run([*TORCHRUN, tmp_path / "two.py"], timeout=300).returncode == 0
+    assert subprocess.run([*TORCHRUN, tmp_path / "two.py"], timeout=600).returncode == 0

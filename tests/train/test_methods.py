@@ -15,16 +15,16 @@ from benchmarks.data import play
 from calibration.evaluation.subject import Subject
 from calibration.simulator import head_clip
 from edge_runtime import NightgateError
-from edge_runtime.base.samples import HOPPER
+from edge_runtime.base.samples import COLLINS, HOPPER
 from edge_runtime.bundle.graphs import multiply_adds
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.models import Models
 from export.assemble import ExportOptions, export_run
 from nightgate import evaluate
 from tests.support.bundles import plan_of
-from tests.support.cli import nightgate
+from tests.support.cli import nightgate_here
 from tests.support.doors import SMALL
-from tests.support.soak import cases, only_in_soak
+from tests.support.soak import cases
 from tests.support.training import train_like
 from train import losses
 from train.batch import FrontalBatch
@@ -126,7 +126,7 @@ def test_the_night_encoder_starts_as_the_recogniser_and_can_round_as_int8_does(p
 
 
 @pytest.fixture(scope="module")
-def compared(train_command, tmp_path_factory):
+def compared(light_train_command, tmp_path_factory):
     out = tmp_path_factory.mktemp("compared")
     options = (
         "--presets",
@@ -137,7 +137,7 @@ def compared(train_command, tmp_path_factory):
         "kimg=0.016",
         "--json",
     )
-    ran = nightgate("compare", *train_command[1:], *options, "--out", out)
+    ran = nightgate_here("compare", *light_train_command[1:], *options, "--out", out)
     assert ran.status == 0, ran.err
     return out
 
@@ -157,13 +157,20 @@ def test_one_command_compares_them_all(compared):
     cases(itertools.product(PRESETS, ["fp32", "fp16"]), [("cfc", "fp16"), ("encoder", "fp32")]),
 )
 def test_each_exports_builds_on_tensorrt_and_runs(
-    compared, enrolled, collins, tmp_path, preset, precision
+    compared, train_command, new_site, collins, tmp_path, preset, precision
 ):
-    export_run(compared / preset, ExportOptions(tmp_path / "out", precision, "full"))
+    run = compared / preset
+    if preset == "encoder":  # it is to admit someone, so it needs the real recogniser
+        short = {"kimg": 0.008, "batch": 4, "checkpoints": 1}
+        run = train_like(train_command, tmp_path / "run", short, preset=preset).folder
+    enrolled = new_site("site", light=preset != "encoder")
+    enrolled.enroll("Collins", COLLINS)
+    export_run(run, ExportOptions(tmp_path / "out", precision, "full"))
     bundle = Bundle.load(tmp_path / "out")
     graph = onnx.load_from_string(bundle.graphs["night_encoder"])
     assert ("GridSample" in {node.op_type for node in graph.graph.node}) == (preset == "cfc")
-    assert (multiply_adds(graph) < 0.6e9) == (preset == "encoder")
+    plain = onnx.load_from_string(bundle.graphs["photo_encoder"])
+    assert (multiply_adds(graph) <= multiply_adds(plain)) == (preset == "encoder")
     assert plan_of(bundle, "night_encoder")
     assert bool(Subject.of_bundle(bundle).translators) == (preset != "encoder")
     enrolled.recogniser.models = Models(bundle)
@@ -171,20 +178,24 @@ def test_each_exports_builds_on_tensorrt_and_runs(
     assert made.granted if preset == "encoder" else made.score is not None
 
 
-@only_in_soak
 def test_cfc_teaches_a_student_and_csgan_draws_nir_for_the_encoder(
-    train_command, trained, tmp_path
+    light_train_command, trained, tmp_path
 ):
     short = {"kimg": 0.004, "student_kimg": 0.004, "checkpoints": 1}
-    cfc = train_like(train_command, tmp_path / "a", short, preset="cfc")
+    cfc = train_like(light_train_command, tmp_path / "a", short, preset="cfc")
     assert cfc.stages() == ["full", "student"]
     with pytest.raises(NightgateError, match="draws no NIR"):
-        train_like(train_command, tmp_path / "c", preset="encoder", teacher=cfc)
+        train_like(light_train_command, tmp_path / "c", preset="encoder", teacher=cfc)
     (frames := tmp_path / "frames" / "someone").mkdir(parents=True)
     shutil.copy(HOPPER, frames)
     short = {"kimg": 0.008, "batch": 4, "checkpoints": 1}
     encoder = train_like(
-        train_command, tmp_path / "b", short, preset="encoder", teacher=trained, nir=frames.parent
+        light_train_command,
+        tmp_path / "b",
+        short,
+        preset="encoder",
+        teacher=trained,
+        nir=frames.parent,
     )
     with pytest.raises(NightgateError, match="no strangers"):
         evaluate(encoder, strangers=frames.parent)

@@ -13,9 +13,7 @@ from calibration.datasets.crops import cache_file, caching_in
 from edge_runtime import NightgateError
 from edge_runtime.base.samples import COLLINS
 from nightgate import DataSpec, evaluate, translate
-from scripts.processes import COMMAND, eventually
-from tests.support.cli import nightgate
-from tests.support.soak import only_in_soak
+from tests.support.cli import nightgate_here
 from tests.support.training import TORCHRUN, train_like
 from train import checkpoints
 from train.run import Run
@@ -35,19 +33,33 @@ def test_a_run_leaves_checkpoints_grids_and_its_record(trained):
     assert not trained.stat().st_mode & 0o077
 
 
-@only_in_soak
-def test_a_killed_run_resumes_to_the_very_same_weights(trained, train_command, tmp_path):
-    command = [*train_command, "--out", tmp_path / "run", "--licence", "toys only"]
-    with subprocess.Popen([*COMMAND, *map(str, command)]) as process:
-        eventually((tmp_path / "run/full/last.safetensors").exists, 300)
-        process.kill()
+KILLED_IN_STEP_5 = """
+import os
+from nightgate.app import main
+from train.loop import Trainer
+
+differentiate = Trainer._differentiate
+Trainer._differentiate = lambda self, step: (
+    os.kill(os.getpid(), 9) if step == 4 else differentiate(self, step)
+)
+main()
+"""
+
+
+def test_a_killed_run_resumes_to_the_very_same_weights(light_train_command, tmp_path):
+    command = [*light_train_command, "--set", "style_weight=0", "--set", "micro_batch=2"]
+    whole = train_like(command, tmp_path / "whole", previews=False)
+    words = map(str, [*command, "--out", tmp_path / "run"])
+    killed = subprocess.run([sys.executable, "-c", KILLED_IN_STEP_5, *words], timeout=600)
+    assert killed.returncode == -9
     assert checkpoints.load(tmp_path / "run/full/last.safetensors")[1]["step"] == 3
-    run = train_like(train_command, tmp_path / "run", licence="toys only")
+
+    run = train_like(command, tmp_path / "run", previews=False)
     for stage in ("full", "student"):
         resumed = tensors(run.folder, stage)
-        torch.testing.assert_close(resumed, tensors(trained, stage), rtol=0, atol=0)
+        torch.testing.assert_close(resumed, tensors(whole.folder, stage), rtol=0, atol=0)
     with pytest.raises(NightgateError, match="differs in seed"):
-        train_like(train_command, run, {"seed": 1}, licence="toys only")
+        train_like(command, run, {"seed": 1})
 
 
 def test_raising_kimg_continues_a_finished_run_of_the_first_format(
@@ -71,22 +83,26 @@ def test_raising_kimg_continues_a_finished_run_of_the_first_format(
         train_like(train_command, folder, licence="toys only")
 
 
-def test_a_loss_that_is_not_finite_stops_the_run(train_command, tmp_path):
+def test_a_loss_that_is_not_finite_stops_the_run(light_train_command, tmp_path):
     with pytest.raises(NightgateError, match="is not finite"):
-        train_like(train_command, tmp_path / "run", {"learning_rate": 1e30, "style_weight": 0})
+        train_like(
+            light_train_command, tmp_path / "run", {"learning_rate": 1e30, "style_weight": 0}
+        )
     assert not (tmp_path / "run/full/last.safetensors").exists()
 
 
 def test_two_processes_pretrain_beside_a_users_own_train_py_and_the_terms_pass_on(
-    train_command, tmp_path
+    light_train_command, tmp_path
 ):
     for name in ("train", "export", "calibration", "edge_runtime"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module')")
-    first = [*train_command, "--preset", "pretrain", "--licence", "for study", "--out", "a"]
+    first = [*light_train_command, "--preset", "pretrain", "--licence", "for study", "--out", "a"]
     command = [*TORCHRUN, "-m", "nightgate", *map(str, first)]
-    subprocess.run(command, check=True, timeout=300, cwd=tmp_path)
+    subprocess.run(command, check=True, timeout=600, cwd=tmp_path)
     settings = {"kimg": 0.004, "student_kimg": 0, "style_weight": 0, "mixed_precision": True}
-    run = train_like(train_command, tmp_path / "b", settings, init=tmp_path / "a", previews=False)
+    run = train_like(
+        light_train_command, tmp_path / "b", settings, init=tmp_path / "a", previews=False
+    )
     assert "for study" in run.licences.values()
     assert not list(run.folder.rglob("*.png"))
 
@@ -106,7 +122,7 @@ def test_aligned_faces_can_be_kept_out_of_the_users_cache(trained, tmp_path):
 
 
 def test_evaluate_puts_every_way_side_by_side_and_counts_a_broken_file(
-    trained, toy_people, tmp_path
+    trained, toy_people, tmp_path, caplog
 ):
     people = shutil.copytree(toy_people, tmp_path / "people")
     (people / "toy08" / "1.jpg").write_text("broken")
@@ -122,14 +138,16 @@ def test_evaluate_puts_every_way_side_by_side_and_counts_a_broken_file(
     )
     for unseen in sorted(people.iterdir())[-3:]:
         shutil.copytree(unseen, tmp_path / "strangers" / unseen.name)
-    ran = nightgate("evaluate", trained, people, *options, "--strangers", tmp_path / "strangers")
+    ran = nightgate_here(
+        "evaluate", trained, people, *options, "--strangers", tmp_path / "strangers"
+    )
     rows = ["no translation", "full", "full, fused", "student", "student, fused"]
     assert [(line["row"], line["night"]) for line in ran.lines] == [
         (row, "simulated") for row in rows
     ]
     assert {round(line["failure_to_acquire"], 3) for line in ran.lines} == {0.333}
     assert max(line["rank1"] for line in ran.lines) <= 2 / 3
-    assert "toy08/1.jpg" in ran.err
+    assert "toy08/1.jpg" in caplog.text
     assert {line["tar_0.1%"] for line in ran.lines} == {None}
     page = (tmp_path / "report/report.html").read_text()
     assert "kind = &lt;b&gt;" in page
@@ -144,7 +162,7 @@ def test_evaluate_refuses_people_who_were_trained_on(trained, toy_people):
         evaluate(checkpoint, DataSpec(str(toy_people), split="0,0,1"))
 
 
-def test_evaluate_takes_a_bundle_over_several_folds(bundle_folder, toy_people, tmp_path):
+def test_evaluate_takes_a_bundle_over_several_folds(light_bundle_folder, toy_people, tmp_path):
     for number, person in enumerate(sorted(toy_people.iterdir())):
         for kind, mode, photo in (("VIS", "RGB", "0.jpg"), ("NIR", "L", "1.jpg")):
             (folder := tmp_path / f"s1/{kind}/{number}").mkdir(parents=True)
@@ -153,7 +171,9 @@ def test_evaluate_takes_a_bundle_over_several_folds(bundle_folder, toy_people, t
         for name in ("vis_gallery", "nir_probe"):
             lines = [f"s1\\{name[:3].upper()}\\{n}\\001.bmp\n" for n in people]
             (tmp_path / f"{name}_{fold}.txt").write_text("".join(lines))
-    (row,) = nightgate("evaluate", bundle_folder, tmp_path, "--out", tmp_path / "r", "--json").lines
+    (row,) = nightgate_here(
+        "evaluate", light_bundle_folder, tmp_path, "--out", tmp_path / "r", "--json"
+    ).lines
     assert (row["row"], row["night"]) == ("no translation", "real NIR")
     folds = json.loads((tmp_path / "r/results.json").read_text())["folds"]
     first, second = (folds[n]["no translation"]["separation"] for n in "12")
@@ -163,7 +183,7 @@ def test_evaluate_takes_a_bundle_over_several_folds(bundle_folder, toy_people, t
 
 def test_translate_marks_what_it_draws_and_goes_on_past_a_bad_file(trained, tmp_path):
     options = "--to", "nir", "--out", tmp_path, "--json"
-    ran = nightgate("translate", trained, __file__, COLLINS, *options)
+    ran = nightgate_here("translate", trained, __file__, COLLINS, *options)
     assert (ran.status, [line["synthesized"] for line in ran.lines]) == (1, [False, True])
     bad, good, again = translate(trained, [__file__, COLLINS, COLLINS], tmp_path)
     assert (bad.output, again.reason) == (None, f"{good.output} exists")

@@ -50,8 +50,8 @@ def test_graphs_are_opset_19_with_one_input_and_one_output(bundle):
 
 @pytest.mark.parametrize("name", ["detector.onnx", "self_test.npz", "manifest.json"])
 @pytest.mark.parametrize("harm", ["cut", "missing"])
-def test_damage_is_named(bundle_folder, tmp_path, name, harm):
-    folder = shutil.copytree(bundle_folder, tmp_path / "bundle")
+def test_damage_is_named(light_bundle_folder, tmp_path, name, harm):
+    folder = shutil.copytree(light_bundle_folder, tmp_path / "bundle")
     file = folder / name
     file.unlink() if harm == "missing" else file.write_bytes(file.read_bytes()[:-9])
     with pytest.raises(NightgateError, match=f"damaged.*{name}"):

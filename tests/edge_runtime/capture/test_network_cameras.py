@@ -18,6 +18,7 @@ from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import parse_source
 from edge_runtime.settings.camera import CameraConfig
 from scripts.mjpeg import MjpegCamera
+from scripts.mosquitto import free_port
 from scripts.processes import eventually
 from scripts.rtsp import rtsp_server
 from tests.support.certificates import self_signed
@@ -79,7 +80,7 @@ def test_a_malformed_address_is_refused_unquoted(text):
 
 def test_a_camera_that_restarts_is_picked_up_again_and_no_thread_is_left():
     before = set(threading.enumerate())
-    with MjpegCamera() as camera, stream(camera.url) as frames:
+    with MjpegCamera(port=free_port()) as camera, stream(camera.url) as frames:
         next(frames)
         camera.close()
         with MjpegCamera(ORANGE, port=camera.port):

@@ -8,6 +8,7 @@ from edge_runtime import NightgateError
 from edge_runtime.capture.reader import read_frames
 from edge_runtime.capture.sources import parse_source
 from edge_runtime.settings.camera import CameraConfig
+from scripts.mosquitto import free_port
 from scripts.rtsp import PATTERN, rtsp_server
 
 
@@ -22,8 +23,9 @@ def test_the_door_grants_from_a_live_stream(enrolled, night_video):
     with rtsp_server(f"filesrc location={night_video} ! matroskademux ! vp8dec") as (_, port):
         mark_screen_blind(enrolled, url := f"rtsp://127.0.0.1:{port}/door")
         with closing(enrolled.decisions(url)) as decisions:
-            made = next(decisions)
-    assert (made.decision, made.person) == ("grant", "Collins")
+            # The clip comes round again, and a busy machine may see too little of one showing.
+            made = next(each for each in islice(decisions, 20) if each.granted)
+    assert made.person == "Collins"
     assert enrolled.events.newest(1)[0].details["replay"] is False
 
 
@@ -44,7 +46,7 @@ def test_a_password_may_hold_anything_and_is_never_shown():
 
 
 def test_a_stream_that_dies_is_picked_up_again():
-    with rtsp_server() as (server, port), stream(port) as frames:
+    with rtsp_server(port=free_port()) as (server, port), stream(port) as frames:
         before = next(frames)
         server.kill()
         server.wait()

@@ -2,6 +2,7 @@
 
 import shutil
 import zipfile
+from unittest import mock
 
 import pytest
 
@@ -13,6 +14,7 @@ from edge_runtime.fleet.authority import Authority
 from edge_runtime.settings.file import change_settings, read_config
 from edge_runtime.store import door_table, hold
 from scripts.mjpeg import MjpegCamera
+from scripts.processes import eventually
 from tests.support.browser import expect, press, toast, visit
 from tests.support.console import PASSWORD
 from tests.support.doors import configure, live_door
@@ -131,10 +133,10 @@ def test_a_card_is_read_at_the_door(page, url, site, tmp_path):
         expect(toast(page)).to_contain_text("in Settings, under “Card reader”")
     configure(site, f'[reader]\nusb_reader = "{tmp_path}/reader"')
     with live_door(site) as live:
+        live.inputs.last_card = asked = mock.Mock(wraps=live.inputs.last_card)
         press(page, "Read their card")
-        while page.locator("#card[aria-busy]").count():
-            live.inputs.present_card(Card(7, 42))
-            page.wait_for_timeout(100)
+        eventually(lambda: asked.call_count > 1)  # it has noted the cards so far, and now waits
+        live.inputs.present_card(Card(7, 42))
         expect(page.get_by_label("Card number")).to_have_value("42")
     assert site.people.get(person).profile.facility_code == 7
 

@@ -22,12 +22,14 @@ from tests.support.console import add_staff, console_thread, looping
 
 
 @pytest.fixture(scope="module")
-def fleet(bundle_folder, tmp_path_factory):
+def fleet(light_bundle_folder, tmp_path_factory):
     """A hub with its own door, a joined door, a broker and the console, each as a process."""
     folder = tmp_path_factory.mktemp("fleet")
     with ExitStack() as stack:
         hub, back = (
-            stack.enter_context(Site.create(folder / x, bundle=bundle_folder, backend="openvino"))
+            stack.enter_context(
+                Site.create(folder / x, bundle=light_bundle_folder, backend="openvino")
+            )
             for x in ("hub", "back")
         )
         camera = stack.enter_context(MjpegCamera(fps=15))

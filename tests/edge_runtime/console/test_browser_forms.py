@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import shutil
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import pytest
 from PIL import Image, ImageOps
@@ -132,20 +132,21 @@ def test_a_person_keeps_unsaved_edits_and_a_stale_form_undoes_nothing(page, url,
 
 def test_the_audit_log_says_what_changed_and_outlives_a_name(page, url, enrolled, nobody):
     person = enrolled.people.find("Collins").id
-    enrolled.acting_for("bob").people.update(person, {"employee_id": "E7"})
+    # No random hex id in the log can hold this employee id.
+    enrolled.acting_for("bob").people.update(person, {"employee_id": "Q7"})
     nobody.post("/api/session", json={"name": "vic", "password": "wrong"})
     visit(page, f"{url}/audit?search=colli", enrolled)
     rows = page.locator("#audit tbody tr")
-    expect(rows.first).to_contain_text(re.compile(r"bob.*Collins.*Employee id: none → E7", re.S))
+    expect(rows.first).to_contain_text(re.compile(r"bob.*Collins.*Employee id: none → Q7", re.S))
 
     rows.first.get_by_role("link", name="Collins").click()
     press(page, "Delete…")
     expect(page.get_by_role("dialog")).to_contain_text("name are erased")
-    expect(page.get_by_label("Note for the audit log")).to_have_value("Employee id E7")
+    expect(page.get_by_label("Note for the audit log")).to_have_value("Employee id Q7")
     press(page, "Delete for good")
     expect(toast(page)).to_have_text("The person is deleted.")
-    page.goto(f"{url}/audit?search=E7")
-    expect(rows).to_have_text([re.compile(r"ada.*Person deleted.*Employee id E7", re.S)])
+    page.goto(f"{url}/audit?search=Q7")
+    expect(rows).to_have_text([re.compile(r"ada.*Person deleted.*Employee id Q7", re.S)])
 
     page.goto(f"{url}/audit")
     assert "Collins" not in page.inner_text("main")
@@ -225,7 +226,7 @@ def test_the_calendar_and_a_new_door(page, url, site, tmp_path):
 
     press(page, "Save the calendar")
     expect_marked(page.get_by_label("Your own closed days"), "Christmas")
-    page.get_by_label("Your own closed days").fill(str(date.today()))
+    page.get_by_label("Your own closed days").fill(str(date.today() + timedelta(days=2)))
     press(page, "Save the calendar")
     expect(page.get_by_role("heading", name="Coming next")).to_be_visible()
     assert list(site.doors.calendar().holidays) == ["GB-ENG"]
@@ -363,7 +364,7 @@ def test_modes_by_the_hour_the_screen_guard_and_a_broken_settings_file(page, url
 def test_a_snapshot_is_for_administrators_and_a_held_site_is_confirmed(page, url, site, viewer):
     configure(site, '[storage]\nsnapshots = "enrolled"')
     person = site.people.add("Ann")
-    site.people.update(person, {"learning_consent_date": "2027-01-01"})
+    site.people.update(person, {"learning_consent_date": "2025-01-01"})
     sequence = site.events.append("grant", "matched", person, {"colour": False})
     Snapshots(site.store).keep(sequence, person, read_photo(HOPPER))
     assert "snapshot" not in viewer.get("/events").text

@@ -48,7 +48,7 @@ def test_no_route_works_without_its_role(url, staffed, admin, nobody):
     assert routes > FOR_ANYONE | FOR_GUARDS
     with client(url) as cookie_only:
         log_in(cookie_only)
-        for route in routes - FOR_ANYONE:
+        for route in sorted(routes - FOR_ANYONE):
             method, path = re.sub(r"\{\w+\}", "x", route).split()
             path += "?seconds=0" * path.endswith("stream")
             assert nobody.request(method, path).status_code == 401, route
@@ -70,7 +70,9 @@ def test_pages_need_their_role_too(admin, viewer, nobody, enrolled):
         assert viewer.get(path).status_code == admin.get(path).status_code == 200
     for path in ("/roster", "/enrol", "/audit", "/settings/door", "/setup/camera"):
         assert [x.get(path).status_code for x in (nobody, viewer, admin)] == [303, 403, 200]
-    assert "ada" not in viewer.get("/users").text
+    # As a whole word, since a page's random hex tokens can hold these letters.
+    listed = [bool(re.search(r"\bada\b", x.get("/users").text)) for x in (admin, viewer)]
+    assert listed == [True, False]
 
 
 def test_a_guard_cannot_lift_a_lockdown_and_a_new_role_holds_at_once(url, staffed, admin):

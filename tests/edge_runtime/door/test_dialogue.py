@@ -48,13 +48,14 @@ def bits_of(facility, number):
 
 
 def test_a_card_from_libosdps_reader_opens_the_door_with_its_own_face_alone(
-    enrolled, chip, night, hopper
+    enrolled, chip, night, hopper, monkeypatch
 ):
     def present(facility, number):
         count = live.inputs.last_card()["count"]
         reader.read_card(bits_of(facility, number))
         eventually(lambda: live.inputs.last_card()["count"] > count)
 
+    monkeypatch.setattr("edge_runtime.links.osdp_panel._SILENT_SEC", 600)  # no break is tested
     bus = Bus()
     (enrolled.folder / "reader.key").write_text(KEY.hex())
     reader_settings = f'[reader]\nosdp_device = "{bus.device}"\ncard_format = "35"\n'

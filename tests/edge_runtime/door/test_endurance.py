@@ -17,6 +17,7 @@ from calibration.simulator import head_clip
 from edge_runtime import Site
 from edge_runtime.base.picture import Picture
 from edge_runtime.capture.frame import Frame
+from scripts.mosquitto import free_port
 from scripts.processes import DoorProcess
 from scripts.rtsp import rtsp_server
 from tests.support.doors import configure, live_door
@@ -48,7 +49,7 @@ def test_a_camera_that_is_killed_stalled_and_restarted(enrolled, night_video, so
     feed = f"filesrc location={night_video} ! matroskademux ! vp8dec"
     samples, waits_sec = [], []
     with ExitStack() as stack:
-        server, port = stack.enter_context(rtsp_server(feed))
+        server, port = stack.enter_context(rtsp_server(feed, port=free_port()))
         url = f"rtsp://127.0.0.1:{port}/door"
         mark_screen_blind(enrolled, url)
         door = stack.enter_context(DoorProcess(enrolled.folder, "--source", url))

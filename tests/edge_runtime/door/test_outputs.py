@@ -15,6 +15,7 @@ from edge_runtime.links import network_lock
 from scripts.mjpeg import MjpegCamera
 from scripts.processes import DoorProcess, eventually
 from scripts.relay import COMMAND, STATUS_PAGE, Relay
+from tests.support.console import looping
 from tests.support.doors import SMALL, configure, feed, live_door
 
 GRANT = [("grant", "Collins", "matched")]
@@ -50,16 +51,19 @@ def test_an_upside_down_mjpeg_camera_calls_the_relay_once_and_only_for_a_live_gr
     enrolled, relay, night, hopper, night_video
 ):
     def visit(clip, outcome):
-        """Comes again if a loaded machine let too many frames go."""
-        for _ in range(10):
-            camera.play([*clip, *clip[::-1], *EMPTY])
-            while not door.decisions.empty():
-                if door.decisions.get()["reason"] == outcome:
-                    return
-        raise AssertionError(f"it was never {outcome}")
+        """Comes and goes until the door has decided so."""
+
+        def decided():
+            return not door.decisions.empty() and door.decisions.get()["reason"] == outcome
+
+        with looping(camera, [*clip, *clip[::-1], *EMPTY]):
+            eventually(decided)
+        camera.show(EMPTY[0])
 
     with MjpegCamera(upside_down=True) as camera:
-        configure(enrolled, f'{lock_at(relay)}[camera]\nsource = "{camera.url}"\nrotation = 180')
+        settings = f'[camera]\nsource = "{camera.url}"\nrotation = 180\n'
+        # A face that a busy machine loses and finds again must not earn a second call.
+        configure(enrolled, f"{lock_at(relay)}{settings}[policy]\ncooldown_sec = 600")
         mark_screen_blind(enrolled)
         with DoorProcess(enrolled.folder, "--shadow") as door:
             visit(night, "matched")

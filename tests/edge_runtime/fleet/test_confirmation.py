@@ -87,7 +87,7 @@ def test_all_that_is_added_to_a_person_reaches_the_door(fleet):
         converge(hub, door)
         hub.people.set_pin(person, "4821")
         hub.people.add_look_alikes(person, other)
-        fields = {"valid_until": "2099-01-01 17:00", "learning_consent_date": "2026-01-01"}
+        fields = {"valid_until": "2099-01-01 17:00", "learning_consent_date": "2025-01-01"}
         hub.people.update(person, fields)
         hub.people.set_night_template(person, space, vector)
         eventually(lambda: summary(hub).confirmed)
@@ -102,7 +102,7 @@ def test_a_view_goes_from_a_door_to_the_hub(fleet):
     hub, door = fleet.site, fleet.door("Side")
     person = hub.people.find("Collins").id
     space = hub.models.manifest.embedding_space
-    hub.people.update(person, {"learning_consent_date": "2026-01-01"})
+    hub.people.update(person, {"learning_consent_date": "2025-01-01"})
     vector = hub.people.templates(person, space)[0].vector.tobytes()
     fields = {"time": time.time(), "colour": False, "vector": vector, "jpeg": b"picture"}
     view = OfferedView(person_id=person, space=space, **fields)

@@ -13,6 +13,7 @@ from edge_runtime.store import hold
 from tests.support.cli import nightgate
 from tests.support.storage import killed_at
 
+pytestmark = pytest.mark.light
 WORDS = "correct horse battery"
 
 

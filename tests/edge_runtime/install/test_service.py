@@ -57,6 +57,18 @@ def test_a_failed_change_puts_the_earlier_unit_back(systemd, site):
     assert unit_path(CONSOLE).read_text() == before
 
 
+def test_settings_on_which_the_door_starts_but_gets_no_frames_are_taken_back(
+    systemd, site, monkeypatch
+):
+    settings = site.folder / "site.toml"
+    before = settings.read_bytes()
+    monkeypatch.setattr(service, "_HEALTHY_WITHIN_SEC", 0.5)
+    monkeypatch.setattr(service, "ask", lambda *_: {"frames": settings.read_bytes() == before})
+    with pytest.raises(NightgateError, match=r"got no frames.*settings are back"):
+        service._restart_with(site.folder, {settings: b"# another camera"})
+    assert settings.read_bytes() == before
+
+
 def test_another_sites_door_is_neither_replaced_nor_removed(systemd, site, new_site):
     service.install_services(site.folder, [DOOR])
     other = new_site("other").folder

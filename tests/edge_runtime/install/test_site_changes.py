@@ -55,30 +55,36 @@ def test_a_new_space_is_embedded_before_the_switch_and_rollback_covers_later_peo
         ]
 
 
-def test_the_first_owner_is_pinned_and_only_two_bundles_are_kept(site, bundle, tmp_path):
-    activate(site.folder, variant(bundle, tmp_path / "first"), owner())
+@pytest.mark.light
+def test_the_first_owner_is_pinned_and_only_two_bundles_are_kept(site, light_bundle, tmp_path):
+    activate(site.folder, variant(light_bundle, tmp_path / "first"), owner())
     thief = Ed25519PrivateKey.generate()
     for name, key in (("unsigned", None), ("stolen", thief)):
         with pytest.raises(NightgateError, match="signed"):
             activate(
                 site.folder,
-                variant(bundle, tmp_path / name, key),
+                variant(light_bundle, tmp_path / name, key),
                 thief.public_key().public_bytes_raw().hex(),
             )
     with pytest.raises(NightgateError, match="did not sign"):
         activate(site.folder, None)
     assert active(site) == "first"
     assert (
-        nightgate("activate", variant(bundle, tmp_path / "second"), "--site", site.folder).status
+        nightgate(
+            "activate", variant(light_bundle, tmp_path / "second"), "--site", site.folder
+        ).status
         == 0
     )
     assert (active(site), len(list((site.folder / "bundles").iterdir()))) == ("second", 2)
 
 
-def test_a_bundle_that_fails_its_self_test_is_not_activated(site, bundle, tmp_path):
-    vectors = bundle.self_test | {"detector_outputs": bundle.self_test["detector_outputs"] * 2}
+@pytest.mark.light
+def test_a_bundle_that_fails_its_self_test_is_not_activated(site, light_bundle, tmp_path):
+    vectors = light_bundle.self_test | {
+        "detector_outputs": light_bundle.self_test["detector_outputs"] * 2
+    }
     with pytest.raises(NightgateError, match="self-test"):
-        activate(site.folder, variant(replace(bundle, self_test=vectors), tmp_path / "bad"))
+        activate(site.folder, variant(replace(light_bundle, self_test=vectors), tmp_path / "bad"))
     assert active(site) == "MIT"
 
 
@@ -160,10 +166,11 @@ def test_a_template_from_the_camera_needs_the_operators_word(
     assert (found.person, found.threshold >= 0.6) == ("Collins", photos == 2)
 
 
-def test_a_site_copied_with_its_links_followed_still_activates(site, bundle, tmp_path):
-    activate(site.folder, variant(bundle, tmp_path / "first"))
+@pytest.mark.light
+def test_a_site_copied_with_its_links_followed_still_activates(site, light_bundle, tmp_path):
+    activate(site.folder, variant(light_bundle, tmp_path / "first"))
     copy = shutil.copytree(site.folder, tmp_path / "copy")
-    activate(copy, variant(bundle, tmp_path / "new"))
+    activate(copy, variant(light_bundle, tmp_path / "new"))
     assert Site(copy).models.manifest.licences[0].terms == "new"
     assert (copy / "previous").resolve().name == (site.folder / "bundle").resolve().name
 

@@ -110,7 +110,11 @@ def test_signs_and_status_are_answered_and_another_address_is_refused(wired, cap
         assert panel.next_card() == packed(LATE)
 
 
-def test_by_day_the_panel_gets_the_card_and_asks_for_the_second_factor(enrolled, collins):
+def test_by_day_the_panel_gets_the_card_and_asks_for_the_second_factor(
+    enrolled, collins, monkeypatch
+):
+    for limit in ("_SILENT_SEC", "READ_EXPIRES_SEC"):  # frames may keep the bus's threads waiting
+        monkeypatch.setattr(f"edge_runtime.links.osdp_reader.{limit}", 600)
     bus = Bus()
     (enrolled.folder / "osdp.key").write_text(KEY.hex())
     configure(enrolled, f'[osdp]\ndevice = "{bus.device}"\nsecond_factor = true')
