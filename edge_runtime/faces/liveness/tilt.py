@@ -25,12 +25,12 @@ _ECC_STEPS = (15, 10)
 _NOSE_HALF_WH = (8, 6)
 _NOSE_SEARCH_PX = 6
 
-# Set on the tuning people. No simulated head's nose slid less than 0.3 of what its turn claimed,
-# and nine in ten looks at tilted screens gave less than 0.25.
-_MAX_NOSE_SHARE = 0.25
+# Set on the tuning people. In a whole challenge, no simulated head's nose slid less than this share
+# of what its turn claimed. Each tilted screen that would have passed did so in seven looks or more.
+_MAX_NOSE_SHARE = 0.15
+_FLAT_LOOKS = 4
 _MIN_FIT = 0.8
 _MIN_NOSE_FIT = 0.8
-_FLAT_LOOKS = 3
 _EVERY_SEC = 0.15
 
 
