@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -87,27 +89,22 @@ def _video_frames(file: Path, most: int) -> list[tuple[int, np.ndarray]]:
 
 def shots_of(samples: Sequence[Sample], detector: Detector) -> list[Shot]:
     """The frames behind a data set's NIR samples."""
+
+    @lru_cache(1)  # a photo's seeds come one after another
+    def portrait_of(path: Path) -> Portrait | None:
+        picture = read_photo(path)
+        faces = detector.detect(picture)
+        return Portrait.from_picture(picture, faces[0].landmarks_xy) if faces else None
+
     shots = []
     for sample in spread([each for each in samples if each.nir], MAX_FRAMES):
-        try:
-            picture = read_photo(sample.path)
-        except UnreadableImage:
-            continue  # training and evaluation have reported it
-        grey, simulated = picture.grey, sample.seed is not None
-        if sample.seed is not None:
-            if not (faces := detector.detect(picture)):
-                continue
-            grey = head_frame(Portrait.from_picture(picture, faces[0].landmarks_xy), sample.seed)
-        shots.append(
-            Shot(
-                grey,
-                f"{sample.path.resolve()}#{sample.seed}"
-                if simulated
-                else str(sample.path.resolve()),
-                sample.person,
-                simulated,
-            )
-        )
+        source = str(sample.path.resolve())
+        with suppress(UnreadableImage):  # training and evaluation have reported it
+            if sample.seed is None:
+                shots.append(Shot(read_photo(sample.path).grey, source, sample.person))
+            elif portrait := portrait_of(sample.path):
+                grey = head_frame(portrait, sample.seed)
+                shots.append(Shot(grey, f"{source}#{sample.seed}", sample.person, simulated=True))
     return shots
 
 

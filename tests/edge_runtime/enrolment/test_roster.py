@@ -341,6 +341,7 @@ def test_no_reading_thread_is_left_to_the_garbage_collector(sync, apply):
         gc.enable()
 
 
+@pytest.mark.light
 def test_the_command_changes_nothing_until_it_is_told_to(enrolled, roster, tmp_path):
     file = roster("name,picture,Agreed on\nHopper,h.jpg,2027-01-01\n=Bad,h.jpg,soon\n")
     command = ("people", "sync", file, "--disable-leavers", "--site", enrolled.folder)

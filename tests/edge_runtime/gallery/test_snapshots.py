@@ -55,6 +55,7 @@ def test_a_picture_is_encrypted_each_look_is_audited_and_it_goes_with_its_person
         snapshots.look(hers)
 
 
+@pytest.mark.light
 def test_the_oldest_go_past_the_disk_budget_or_the_days_and_no_backup_holds_one(
     site, monkeypatch, tmp_path
 ):

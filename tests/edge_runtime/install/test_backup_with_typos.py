@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.install.backup import back_up, restore
 from tests.support.cli import nightgate
@@ -9,6 +11,7 @@ from tests.support.cli import nightgate
 WORDS = "correct horse battery"
 
 
+@pytest.mark.light
 def test_the_commands_work_and_warn(site, tmp_path):
     site.people.add("Al")
     (site.folder / "site.toml").write_text("[door]\nrelay_lin = 3\n")
@@ -22,6 +25,7 @@ def test_the_commands_work_and_warn(site, tmp_path):
         assert [person.name for person in store.people.all()] == ["Al"]
 
 
+@pytest.mark.light
 def test_the_key_and_every_named_file_survive_a_file_that_is_not_toml(site, tmp_path, caplog):
     shutil.copy(site.store.key_file, key := tmp_path / "own.key")
     (site.folder / "osdp.key").write_text("panel secret")

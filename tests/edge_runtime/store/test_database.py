@@ -102,6 +102,7 @@ print(json.dumps(seen))
 
 @pytest.mark.parametrize("ended", ["closed", "killed"])
 @pytest.mark.parametrize("fault", ["full", "read-only"])
+@pytest.mark.light
 def test_on_a_bad_disk_reading_works_and_a_write_names_the_cause(site, tmp_path, fault, ended):
     (disk := tmp_path / "disk").mkdir()
     unshare = ["unshare", "--user", "--map-root-user", "--mount"]
