@@ -73,6 +73,11 @@ class Challenge:
         return _PROMPTS[self._shown]
 
     @property
+    def has_rested(self) -> bool:
+        """Whether the head has come to the rest that its turns are counted from."""
+        return self._head.position is not None
+
+    @property
     def wants_check(self) -> bool:
         """Whether a move waits to be confirmed as made by the face that was recognised."""
         return self._unchecked_factor is not None and self._head.in_place

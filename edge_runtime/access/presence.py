@@ -75,18 +75,21 @@ class Presence:
             if self._points[cue] >= POINTS_NEEDED[cue]:
                 self.cue = cue
 
-    def begin_challenge(self, view: View, turn: float) -> None:
-        """`turn`, here and in `watch_challenge`, is the view's `turn_in_depth`."""
+    def begin_challenge(self, view: View) -> None:
         self._scene = SceneCheck(view.frame.picture, view.face, self._camera.empty_scene.picture)
-        self._tilt = TiltCheck(view.patch, turn)
 
-    def watch_challenge(self, view: View, turn: float | None, identity: Identity) -> None:
+    def watch_for_tilt(self, view: View, turn: float) -> None:
+        """Takes the frames of a challenge, from the one that it counts its turns from."""
+        if self._tilt is None:
+            self._tilt = TiltCheck(view.patch, turn)
+        elif self._tilt.wants_look(view.frame.time_sec, turn):
+            self._tilt.look(view.patch, turn)
+
+    def watch_challenge(self, view: View, identity: Identity) -> None:
         """Takes turned frames too, from the start of a challenge."""
-        assert self._scene and self._tilt
+        assert self._scene
         time_sec = view.frame.time_sec
         self._scene.watch(view.frame.picture, view.face, time_sec)
-        if turn is not None and self._tilt.wants_look(time_sec, turn):
-            self._tilt.look(view.patch, turn)
         wide = self._wide_turn.watch(time_sec, view.turn)
         if self.cue or not wide or time_sec - identity.checked_sec < _WIDE_TURN_CHECK_SEC:
             return

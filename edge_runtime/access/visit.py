@@ -65,8 +65,10 @@ class Visit:
         followable = self.identity.known and fault in FLAWS_OF_TURNING
         turn = None
         if followable and self.attempt.challenge:
+            self.presence.watch_challenge(view, self.identity)
             turn = self._turn_in_depth(view)
-            self.presence.watch_challenge(view, turn, self.identity)
+            if turn is not None and self.attempt.challenge.has_rested:
+                self.presence.watch_for_tilt(view, turn)
         elif followable:
             self._remember(view)
         same_face = followable and self._check_is_due(time_sec, fault) and self.identity.check(view)
@@ -99,7 +101,7 @@ class Visit:
             for view in self._recent_views
         )
         self._recent_views.clear()
-        self.presence.begin_challenge(self.view, self._turn_in_depth(self.view) or self.view.turn)
+        self.presence.begin_challenge(self.view)
 
     def watch_for_another_face(self, view: View) -> None:
         """After the verdict. The next person in a queue may step into the same place."""

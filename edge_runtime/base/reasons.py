@@ -29,7 +29,7 @@ class Reason(TextEnum):
 
     NO_LIGHT_RESPONSE = "no_light_response", "the face did not answer the light pattern"
     CHALLENGE_FAILED = "challenge_failed", "the head did not follow the prompts"
-    SCREEN_SUSPECTED = "screen_suspected", "the face's surroundings moved like a hand-held screen"
+    SCREEN_SUSPECTED = "screen_suspected", "the face or its surroundings moved as a screen does"
     TOO_MANY_TRIES = "too_many_tries", "too many challenges or PINs have failed for this person"
     NEEDS_SECOND_FACTOR = "needs_second_factor", "the card or PIN that was needed was not given"
     WRONG_PIN = "wrong_pin", "the PIN was wrong"

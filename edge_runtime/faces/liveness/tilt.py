@@ -25,10 +25,10 @@ _ECC_STEPS = (15, 10)
 _NOSE_HALF_WH = (8, 6)
 _NOSE_SEARCH_PX = 6
 
-# Set on the tuning people. In a whole challenge, no simulated head's nose slid less than this share
-# of what its turn claimed. Each tilted screen that would have passed did so in seven looks or more.
+# Set on the tuning people. In a whole challenge, a simulated head's nose slid less than this share
+# of what its turn claimed in one look at most. A tilted screen that would have passed gave four.
 _MAX_NOSE_SHARE = 0.15
-_FLAT_LOOKS = 4
+_FLAT_LOOKS = 3
 _MIN_FIT = 0.8
 _MIN_NOSE_FIT = 0.8
 _EVERY_SEC = 0.15
