@@ -82,8 +82,7 @@ class Presence:
         """Takes the frames of a challenge, from the one that it counts its turns from."""
         if self._tilt is None:
             self._tilt = TiltCheck(view.patch, turn)
-        elif self._tilt.wants_look(view.frame.time_sec, turn):
-            self._tilt.look(view.patch, turn)
+        self._tilt.watch(view.frame.picture, view.face, view.frame.time_sec, turn)
 
     def watch_challenge(self, view: View, identity: Identity) -> None:
         """Takes turned frames too, from the start of a challenge."""

@@ -11,6 +11,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from edge_runtime.base.picture import Picture
+from edge_runtime.faces.detect import Face
 from edge_runtime.faces.liveness.moves import TURNED
 from edge_runtime.faces.liveness.patch import COARSE_BAND, FINE_BAND, Patch, band
 
@@ -25,19 +27,28 @@ _ECC_STEPS = (15, 10)
 _NOSE_HALF_WH = (8, 6)
 _NOSE_SEARCH_PX = 6
 
-# Set on the tuning people. In a whole challenge, a simulated head's nose slid less than this share
-# of what its turn claimed in one look at most. A tilted screen that would have passed gave four.
+# Set on the tuning people. No simulated head's nose slid less than this share of what its turn
+# claimed. Each tilted screen that would otherwise have passed did so in five looks or more.
 _MAX_NOSE_SHARE = 0.15
 _FLAT_LOOKS = 3
 _MIN_FIT = 0.8
 _MIN_NOSE_FIT = 0.8
 _EVERY_SEC = 0.15
+_NEAR_AHEAD = 0.05
 
 
 class TiltCheck:
-    def __init__(self, first: Patch, first_turn: float) -> None:
-        self._first = first
-        self._first_turn = first_turn
+    """Compares each turned view with the one in which the head last passed nearest to ahead.
+
+    Against the first view alone, one real turn in a video would excuse every later tilt.
+    """
+
+    def __init__(self, patch: Patch, turn: float) -> None:
+        """Takes the frame that the challenge counts its turns from."""
+        self._first_turn = turn
+        self._ahead = patch
+        self._ahead_turn = turn
+        self._nearest = 0.0  # how near to the first turn a view must be to replace that one
         self._looked_sec = -np.inf
         self._flat_looks = 0
 
@@ -45,15 +56,23 @@ class TiltCheck:
     def doubted(self) -> bool:
         return self._flat_looks >= _FLAT_LOOKS
 
-    def wants_look(self, time_sec: float, turn: float) -> bool:
-        turned = abs(turn - self._first_turn) > TURNED
-        return turned and time_sec - self._looked_sec >= _EVERY_SEC and not self.doubted
+    def watch(self, picture: Picture, face: Face, time_sec: float, turn: float) -> None:
+        offset = abs(turn - self._first_turn)
+        if offset < self._nearest:
+            self._ahead = Patch.of(picture, face.landmarks_xy, time_sec)
+            self._ahead_turn = turn
+            self._nearest = offset
+        elif offset > TURNED:
+            self._nearest = _NEAR_AHEAD
+            claimed = turn - self._ahead_turn
+            if abs(claimed) >= _NEAR_AHEAD and time_sec - self._looked_sec >= _EVERY_SEC:
+                self._looked_sec = time_sec
+                self._look(Patch.of(picture, face.landmarks_xy, time_sec), claimed)
 
-    def look(self, patch: Patch, turn: float) -> None:
-        self._looked_sec = patch.time_sec
-        slid_px = nose_parallax_px(self._first, patch)
-        left_eye, right_eye = self._first.landmarks_xy[:2]
-        claimed_px = (turn - self._first_turn) * float(np.linalg.norm(right_eye - left_eye))
+    def _look(self, patch: Patch, claimed_turn: float) -> None:
+        slid_px = nose_parallax_px(self._ahead, patch)
+        left_eye, right_eye = self._ahead.landmarks_xy[:2]
+        claimed_px = claimed_turn * float(np.linalg.norm(right_eye - left_eye))
         if slid_px is not None and slid_px / claimed_px < _MAX_NOSE_SHARE:
             self._flat_looks += 1
 
