@@ -171,11 +171,13 @@ def test_squeezed_pixels_are_made_square(tmp_path):
 
 
 @pytest.mark.parametrize("muxer", ["matroskamux", "mp4mux faststart=true", "mp4mux"])
-def test_a_file_that_was_cut_off_gives_what_it_has_or_says_so(tmp_path, muxer):
+def test_a_file_that_was_cut_off_gives_what_it_has_or_says_so(tmp_path, monkeypatch, muxer):
     feed = "videotestsrc pattern=snow num-buffers=30 ! x264enc tune=zerolatency"
     source = record(tmp_path / "v", f"{feed} ! {muxer} ! SINK")
     source.path.write_bytes(source.path.read_bytes()[: source.path.stat().st_size * 2 // 3])
     if muxer == "mp4mux":
+        # Its demuxer's error is often lost, and then the reader's patience runs out instead.
+        monkeypatch.setattr("edge_runtime.capture.reader._FIRST_FRAME_SEC", 1)
         with pytest.raises(NightgateError, match="cut off"):
             list(read_frames(source))
     else:
