@@ -9,6 +9,7 @@ from edge_runtime.base.errors import NightgateError
 from edge_runtime.base.names import employee_key, name_key
 from edge_runtime.base.reasons import Reason
 from edge_runtime.enrolment.enrol import Enroller
+from edge_runtime.enrolment.former_names import FormerNames
 from edge_runtime.enrolment.handovers import Handovers, gives_up_a_card
 from edge_runtime.enrolment.photo_files import PhotoFile
 from edge_runtime.enrolment.portrait import Refused
@@ -71,6 +72,7 @@ class Planner:
         tags = self._file_tags(roster)
         steps = [self._identify(entry) for entry in roster.entries]
         self._refuse_double_claims(steps)
+        self._identify_by_former_names(steps, options)
         for step in steps:
             if options.needs_photo and not step.entry.photos and not step.refused:
                 step.refuse(f"line {step.entry.lines[0]} has no photo")
@@ -116,6 +118,22 @@ class Planner:
         elif len(found) > 1:
             step.refuse("several enrolled people fit; give each an employee id of their own")
         return step
+
+    def _identify_by_former_names(self, steps: list[Step], options: Options) -> None:
+        """Only where a photo can prove it, as for any rename, or where the row ends access."""
+        listed = {step.person.id for step in steps if step.person}
+        former_names = FormerNames(self._people, [x for x in self._everyone if x.id not in listed])
+        for step in steps:
+            person = None if step.person or step.refused else former_names.bearer(step.entry)
+            if person is None or person.id in listed:
+                continue
+            can_compare = step.entry.photos and person.photos and not options.different_person
+            if can_compare or step.entry.enabled is False:
+                step.person = person
+                step.profile = person.profile
+                listed.add(person.id)
+            else:
+                step.may_mean = person
 
     def _refuse_double_claims(self, steps: list[Step]) -> None:
         """Such as a column of ids that has slipped by a row, which would trade people's faces."""
@@ -181,8 +199,10 @@ class Planner:
                 step.refuse(message, Reason.ERASED, held=True)
                 return
             if not options.confirm and self._people.tombstones.has_former_name(entry.name):
-                message = "someone of this name was renamed; confirm it if this is another person"
-                step.refuse(message, held=True)
+                message = "someone of this name was renamed; "
+                if step.may_mean:
+                    message = f"{step.may_mean.name} had this name; mend it in the roster, or "
+                step.refuse(message + "confirm it if this is another person", held=True)
                 return
         elif not options.confirm and (
             undone := reversal(self._people, person, entry.name, step.profile, step.sets_pin)

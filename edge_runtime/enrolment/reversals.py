@@ -50,16 +50,25 @@ def reversal(people: People, person: Person, name: str, new: Profile, sets_pin: 
     return None
 
 
+def earlier_names(history: list[PersonChange]) -> set[str]:
+    """Each as its `name_key`."""
+    return {name_key(name) for name in _earlier_values(_renames(history), "name")}
+
+
 def _undone_rename(history: list[PersonChange], person: Person, name: str) -> str | None:
-    renames = [x for x in _changes_to(history, "name") if _is_rename(*x.fields["name"])]
+    renames = _renames(history)
     if renames and not renames[-1].by_roster:
         return f"{renames[-1].author} renamed them to {person.name}, and it would undo that"
-    if name_key(name) in map(name_key, _earlier_values(renames, "name")):
+    if name_key(name) in earlier_names(history):
         return f"it would give {person.name} back an earlier name"
     # Release 0.1.0 recorded that someone was edited, and not how.
     if not renames and any(x.kind == "updated" and not x.fields for x in history):
         return f"they may have been renamed to {person.name} before the upgrade"
     return None
+
+
+def _renames(history: list[PersonChange]) -> list[PersonChange]:
+    return [x for x in _changes_to(history, "name") if _is_rename(*x.fields["name"])]
 
 
 def _is_rename(before: str, after: str) -> bool:

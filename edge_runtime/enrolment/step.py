@@ -31,6 +31,7 @@ class Step:
     notes: list[str] = field(default_factory=list)
     reason: Reason | None = None  # why it is refused
     needs_photo: bool = False
+    may_mean: Person | None = None  # who had the row's name, where nothing shows that it is them
 
     @property
     def refused(self) -> bool:

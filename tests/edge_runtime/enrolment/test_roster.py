@@ -274,9 +274,33 @@ def test_a_former_name_with_no_id_is_enrolled_only_when_confirmed(site, sync):
     text = "name,groups\nAl,a"
     sync(text)
     site.people.update(site.people.find("Al").id, {}, "Alan")
-    assert actions(sync(text)) == [("Al", "held")]
+    [change] = sync(text)
+    assert change.action == "held" and "Alan had this name" in change.message
     assert actions(sync(text, confirm=True)) == [("Al", "add")]
     assert actions(sync(text)) == [("Al", "keep")]
+
+
+def test_a_former_name_with_their_photo_is_the_renamed_person(site, sync):
+    sync("name,photo\nAl,c.jpg")
+    al = site.people.find("Al").id
+    site.people.update(al, {}, "Alan")
+    other_face = sync("name,photo\nAl,h.jpg", apply=False, confirm=True, disable_leavers=True)
+    assert actions(other_face) == [("Al", "add"), ("Alan", "disable")]
+    text = "name,photo\nAl,c2.jpg"
+    assert actions(sync(text, disable_leavers=True)) == [("Al", "held")]
+    assert [(x.name, x.enabled, x.photos) for x in site.people.all()] == [("Alan", True, 1)]
+    sync(text, confirm=True, disable_leavers=True)
+    assert [(x.id, x.name, x.enabled) for x in site.people.all()] == [(al, "Al", True)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "enabled"), [("Al,,left", False), ("Al,E2,left", True), ("Al,,left\nAlan,,", True)]
+)
+def test_a_former_name_disables_its_bearer_unless_it_is_another_person(site, sync, rows, enabled):
+    al = site.people.add("Al", Profile(employee_id="E1"))
+    site.people.update(al, {}, "Alan")
+    sync(f"name,employee id,status\n{rows}")
+    assert [(x.name, x.enabled) for x in site.people.all()] == [("Alan", enabled)]
 
 
 def test_a_newer_roster_extends_a_date_and_an_older_one_does_not(sync):
