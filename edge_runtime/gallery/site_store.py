@@ -85,7 +85,13 @@ class SiteStore:
         if self.config_fault:
             self.key_setting = self._made_out_key_setting(key_check)
         self.key_file = key_file_of(self.folder, self.key_setting, self.id)
-        self.key = MasterKey.load(self.key_file, key_check)
+        try:
+            self.key = MasterKey.load(self.key_file, key_check)
+        except NightgateError as error:
+            if self.config_fault and not self.key_file.exists():
+                message = f"{self.config_fault} Mend that, since the master key was not found."
+                raise NightgateError(message) from error
+            raise
         self.people = People(self.database, self.key, current_user(), self.today)
         checkpoint = Checkpoint(self.key_file, self.id, self.folder)
         self.database.use_key(self.key.seals, checkpoint, self._adopt_released)

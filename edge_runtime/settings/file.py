@@ -20,7 +20,10 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_FILE_VALUE = re.compile(r"""file\w*\s*[=:]\s*["']?([^"'\s][^"']*)""", re.IGNORECASE)
+_QUOTES = "\"'\u201c\u201d\u2018\u2019"  # a word processor curls them
+# A key and its value, where a quote or the equals sign may be missing.
+_LOOSE_SETTING = re.compile(rf"\b(\w+)(?=[\s=:{_QUOTES}]+([^{_QUOTES}]*))")
+_MISSPELT_LIKENESS = 0.75  # "key_fiel" is 0.88 like "key_file"
 
 
 def read_config(path: Path) -> Config:
@@ -102,12 +105,22 @@ def _file_settings(value: Any) -> Iterator[tuple[Any, str]]:
 
 
 def files_made_out(path: Path) -> list[str]:
-    """For settings with a fault: the value of each key that has "file" in its name."""
+    """For settings with a fault: the value of each key that names a file, even if misspelt."""
     raw = path.read_bytes()
     utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = raw.decode("utf-16" if utf16 else "utf-8", errors="replace")
     lines = [line for line in text.splitlines() if not line.lstrip().startswith("#")]
-    return [value.strip() for line in lines for value in _FILE_VALUE.findall(line)]
+    file_keys = [
+        key for section in _sections(Config()).values() for key, _ in section if "file" in key
+    ]
+    values = []
+    for line in lines:
+        for key, value in _LOOSE_SETTING.findall(line):
+            misspelt = difflib.get_close_matches(key.lower(), file_keys, 1, _MISSPELT_LIKENESS)
+            if "file" in key.lower() or misspelt:
+                # With no closing quote, a comment runs on from the value.
+                values += [value.strip(), value.partition(" #")[0].strip()]
+    return [value for value in dict.fromkeys(values) if value]
 
 
 def _text_of(path: Path) -> str:

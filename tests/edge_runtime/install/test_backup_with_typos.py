@@ -4,11 +4,19 @@ import shutil
 
 import pytest
 
+from edge_runtime import NightgateError
 from edge_runtime.gallery.site_store import SiteStore
 from edge_runtime.install.backup import back_up, restore
 from tests.support.cli import nightgate
 
 WORDS = "correct horse battery"
+
+
+@pytest.fixture
+def key(site, tmp_path, monkeypatch):
+    """The master key, in a place of the owner's choosing and not in the usual one."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "empty"))
+    return shutil.copy(site.store.key_file, tmp_path / "own.key")
 
 
 @pytest.mark.light
@@ -48,3 +56,26 @@ def test_the_key_and_every_named_file_survive_a_file_that_is_not_toml(site, tmp_
     [kept] = (new / "restored-files").glob("*/*")  # and no second copy of the master key
     assert kept.read_text() == "broker secret"
     assert str(kept) in caplog.text
+
+
+@pytest.mark.light
+@pytest.mark.parametrize(
+    "line", ['key_fiel = "{}"', 'key_file "{}"', "key_file = {} # on USB", "key_file = “{}”"]
+)
+def test_a_typo_in_the_very_line_loses_neither_the_key_nor_a_secret(site, key, tmp_path, line):
+    (site.folder / "hook").write_text("hook secret")
+    text = f'[storage]\n{line.format(key)}\n[webhook]\nsecret_fle = "hook"\n'
+    (site.folder / "site.toml").write_text(text, encoding="utf-8")
+    with SiteStore.for_revocation(site.folder) as store:
+        back_up(store, tmp_path / "backup", WORDS)
+    key.unlink()
+    restore(tmp_path / "backup", tmp_path / "new", WORDS)
+    assert key.read_bytes() == site.store.key.secret
+    assert (tmp_path / "new" / "hook").read_text() == "hook secret"
+
+
+@pytest.mark.light
+def test_a_typo_that_hides_the_key_is_named(site, key):
+    (site.folder / "site.toml").write_text(f'[storage]\nmaster = "{key}"\n')
+    with pytest.raises(NightgateError, match=r"storage\.master.*master key was not found"):
+        SiteStore.for_revocation(site.folder)
