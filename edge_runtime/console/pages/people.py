@@ -185,6 +185,8 @@ def _person_inputs(person: Person, caller: Caller) -> list[Input]:
         inputs.append(Input(f"{key}_time", time_label, hour[:5], "time", "Empty for all day."))
     learning = _text(profile.learning_consent_date)
     hint = "Lets the door learn their face, from that day on."
+    if learning and not caller.site.people.may_learn(person):
+        hint = f"The door learns nothing of them before {learning}."
     inputs.append(
         Input("learning_consent_date", "Consent to learning given on", learning, "date", hint)
     )

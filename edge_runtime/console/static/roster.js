@@ -1,6 +1,6 @@
 // Sends the photos that a roster names, previews it, and applies it.
 
-import { call, download, element } from "./api.js";
+import { call, download, element, Fault } from "./api.js";
 import { onSubmit } from "./forms.js";
 
 const ACTIONS = {
@@ -19,6 +19,7 @@ const byId = (id) => document.getElementById(id);
 const form = byId("roster");
 let digest;
 let refusedCsv;
+let edited; // whether the form has changed since the preview began
 let upload; // the console's name for the photos that it holds
 
 const chosenPhotos = () => [...form.elements.photos.files];
@@ -36,6 +37,17 @@ function photoFinder() {
     });
     return fits.length === 1 ? fits[0] : null;
   };
+}
+
+// A browser sends no file that was saved again after it was chosen, and blames the network.
+async function requireUnchanged(file, input) {
+  try {
+    await file.slice(0, 1).arrayBuffer();
+  } catch {
+    input.value = ""; // or else choosing the same path again would count as no change
+    byId("plan").hidden = true;
+    throw new Fault(`${file.name} was changed or moved after you chose it. Choose it again, and preview.`);
+  }
 }
 
 function* batches(photos) {
@@ -66,6 +78,7 @@ async function sendPhotos(changes, sent) {
       const body = new FormData();
       body.set("upload", upload);
       for (const { path, file } of batch) {
+        await requireUnchanged(file, form.elements.photos);
         body.append("photos", file, path.replaceAll("\\", "/"));
         sent.add(path);
       }
@@ -77,7 +90,8 @@ async function sendPhotos(changes, sent) {
   return photos.length > 0;
 }
 
-function send(digest = "") {
+async function send(digest = "") {
+  await requireUnchanged(form.elements.file.files[0], form.elements.file);
   const body = new FormData(form);
   body.delete("photos");
   body.set("upload", upload);
@@ -138,6 +152,7 @@ function counts(changes) {
 }
 
 form.addEventListener("input", ({ target }) => {
+  edited = true;
   byId("plan").hidden = true;
   if (target.name !== "file") return;
   byId("meanings").replaceChildren();
@@ -147,12 +162,14 @@ form.addEventListener("input", ({ target }) => {
 
 onSubmit("#roster", async () => {
   upload = "";
+  edited = false;
   byId("plan").hidden = true;
   let plan = await send();
   if (plan.unknown_columns.length) return askAboutColumns(plan);
   // A row that its photo clears can clear another, such as by giving up a card.
   const sent = new Set();
   while (!isZip() && (await sendPhotos(plan.changes, sent))) plan = await send();
+  if (edited) throw new Fault("You changed the form during the preview. Preview it again.");
   digest = plan.digest;
   refusedCsv = plan.refused_csv;
   byId("confirm").hidden = !form.elements.confirm.checked && !plan.changes.some((x) => x.action === "held");
@@ -161,7 +178,10 @@ onSubmit("#roster", async () => {
 });
 
 onSubmit("#apply", async (apply) => {
-  const plan = await send(digest);
+  const plan = await send(digest).catch((fault) => {
+    if (fault.status === 409) byId("plan").hidden = true; // this preview can never be applied
+    throw fault;
+  });
   apply.hidden = true;
   refusedCsv = plan.refused_csv;
   const refused = plan.changes.filter(({ action }) => action === "fault" || action === "held").length;
