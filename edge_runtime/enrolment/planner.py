@@ -13,7 +13,7 @@ from edge_runtime.enrolment.former_names import FormerNames
 from edge_runtime.enrolment.handovers import Handovers, gives_up_a_card
 from edge_runtime.enrolment.photo_files import PhotoFile
 from edge_runtime.enrolment.portrait import Refused
-from edge_runtime.enrolment.reversals import reversal
+from edge_runtime.enrolment.reversals import earlier_names, reversal
 from edge_runtime.enrolment.roster import Entry, Roster
 from edge_runtime.enrolment.step import Step
 from edge_runtime.faces.photos import READERS, UnreadableImage, photo_bytes
@@ -260,8 +260,10 @@ class Planner:
             person = step.person
             if not (step.refused and step.entry.enabled is False and person and person.enabled):
                 continue
-            if claims[person.id] == 1 and not step.renames:
+            names = {name_key(person.name), *earlier_names(self._people.history(person.id))}
+            if claims[person.id] == 1 and name_key(step.entry.name) in names:
                 step.disables = True
+                step.entry = replace(step.entry, name=person.name)  # it renames nobody
                 step.notes.append("as they are inactive, the roster still disables them")
 
     def _leavers(self, steps: list[Step]) -> list[Step]:

@@ -403,3 +403,11 @@ def test_a_slip_in_another_cell_keeps_no_leaver_enabled(site, sync, rows, enable
     assert ("still disables" in preview.message) is not enabled
     assert site.people.get(al).enabled is enabled
     assert site.people.get(al).profile == Profile(employee_id="E1")
+
+
+@pytest.mark.parametrize("employee_id", ["", "E1"])
+def test_a_renamed_leaver_is_disabled_although_their_photo_is_lost(site, sync, employee_id):
+    sync(f"name,employee id,photo\nAl,{employee_id},c.jpg")
+    site.people.update(site.people.find("Al").id, {}, "Alan")
+    sync(f"name,employee id,photo,status\nAl,{employee_id},lost.jpg,left")
+    assert [(x.name, x.enabled) for x in site.people.all()] == [("Alan", False)]
