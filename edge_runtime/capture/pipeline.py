@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from edge_runtime.base.errors import NightgateError
+from edge_runtime.base.memory import release_freed
 from edge_runtime.base.picture import Picture
 from edge_runtime.capture.certificate import PIN_ADVICE
 from edge_runtime.capture.gst import caps, chain, element, gi_module, has_element, post_error
@@ -86,6 +87,7 @@ class Pipeline:
         self._pipeline.set_state(self._gst.State.NULL)
         # The sink keeps its last sample, and that keeps a V4L2 device open.
         self._pipeline = self._sink = None
+        release_freed()
 
     def _time_of(self, sample: Any) -> float:
         gst, stamp_ns = self._gst, sample.get_buffer().pts

@@ -1,6 +1,5 @@
 """What a reload replaces in a running door: its settings, models, gallery and decider."""
 
-import ctypes
 import gc
 import logging
 import threading
@@ -14,6 +13,7 @@ from edge_runtime.access.decision import Decision
 from edge_runtime.access.rules import Rules
 from edge_runtime.base.errors import NightgateError, StorageUnavailable
 from edge_runtime.base.layout import ACTIVE, CONFIG
+from edge_runtime.base.memory import release_freed
 from edge_runtime.capture.frame import Frame
 from edge_runtime.capture.sources import Source
 from edge_runtime.door.learner import Learner
@@ -131,7 +131,7 @@ class LoadedSite:
         with self._loading:
             self._swap_in(self._open(bundle))
         gc.collect()
-        ctypes.CDLL(None).malloc_trim(0)  # or glibc keeps what the old models took
+        release_freed()
 
     def close(self) -> None:
         """The first store and recogniser are the caller's to close."""

@@ -1,10 +1,10 @@
 """A site's bundle, running, with its gallery loaded for matching."""
 
-import ctypes
 from functools import cached_property, partial
 from pathlib import Path
 
 from edge_runtime.base.layout import ACTIVE, ENGINES, pinned_owner
+from edge_runtime.base.memory import release_freed
 from edge_runtime.bundle.store import Bundle
 from edge_runtime.faces.models import Models
 from edge_runtime.gallery.index import Index
@@ -38,7 +38,7 @@ class Recogniser:
             consume=True,
             fused_wh=settings.fused_size or None,
         )
-        ctypes.CDLL(None).malloc_trim(0)  # or glibc keeps what the graphs took while they loaded
+        release_freed()
         return models
 
     @cached_property
