@@ -32,6 +32,7 @@ _STIFFNESS = {
     "nose": (1, 30),
 }
 _STIFFNESS_UNIT = 1e-4
+_BRIDGE_SHARE = 0.5  # of the nose's shape
 
 # In the patch's pixels. They lie between simulated heads and prints of the tuning people.
 _MIN_CURVE_PX = 1.0
@@ -86,11 +87,14 @@ def _depth_shown(sideways_px: dict[str, float], curve_px: float, spot: float) ->
     direction = 1 if curve_px > 0 else -1
     nose_px = direction * sideways_px["nose"]
     sockets_px = [direction * sideways_px[name] for name in ("left socket", "right socket")]
+    # A paper wedge can lend the eyes a slide, but its fit then sinks the bridge below them.
+    bridge_px = direction * (sideways_px["bridge"] + sideways_px["pleat"]) + _BRIDGE_SHARE * nose_px
     like_a_face = (
         abs(curve_px) > max(_MIN_CURVE_PX, spot / _MAX_SPOT_PER_CURVE_PX)
         and nose_px > max(_MIN_NOSE_PX, _MIN_NOSE_OVER_CURVE * abs(curve_px))
         and sum(sockets_px) / 2 > max(_MIN_SOCKETS_PX, _SOCKETS_PX_PER_SPOT * spot)
         and min(sockets_px) > _MIN_EACH_SOCKET_PX
+        and bridge_px > -sum(sockets_px) / 2
     )
     if not like_a_face:
         return 0
@@ -112,5 +116,5 @@ def _shapes(patch: Patch) -> list[np.ndarray]:
     sockets = [-bump(left_eye, 6, 4), -bump(right_eye, 6, 4)]
     # The bridge is also free on its own, or a sharp fold there would be taken for the sockets.
     bridge = bump((2 * tip + left_eye + right_eye) / 4, 3.5, 6.5)
-    nose = 0.8 * bump(tip, 5.5, 4.5) + 0.5 * bridge
+    nose = 0.8 * bump(tip, 5.5, 4.5) + _BRIDGE_SHARE * bridge
     return [*smooth, jaw, crease, pleat, *sockets, bridge, nose]
