@@ -73,9 +73,9 @@ class Challenge:
         return _PROMPTS[self._shown]
 
     @property
-    def has_rested(self) -> bool:
-        """Whether the head has come to the rest that its turns are counted from."""
-        return self._head.position is not None
+    def position(self) -> Position | None:
+        """None until the head has come to the rest that its turns are counted from."""
+        return self._head.position
 
     @property
     def wants_check(self) -> bool:

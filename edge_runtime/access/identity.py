@@ -25,6 +25,7 @@ SAME_FACE = 0.55
 _SAME_FACE_TURNED = 0.45
 _TURNED = 0.15
 _NEAR_PROFILE = 0.5  # a low score says nothing here
+_SWING_PER_SEC = 0.3  # about 35 degrees a second
 # The lead that tells marked look-alikes apart: three deviations of a score.
 _LOOK_ALIKE_MARGIN = 0.25
 _RECENT_VIEWS = 6
@@ -77,6 +78,8 @@ class Identity:
         self._card_owner = card_owner
         self._first: Embedded | None = None
         self._latest: Embedded | None = None
+        self._followed: View | None = None
+        self._swinging: View | None = None
         self._recent: deque[View] = deque(maxlen=_RECENT_VIEWS)
         self._translating: tuple[View, Future[np.ndarray]] | None = None
 
@@ -97,9 +100,20 @@ class Identity:
         needed = _SAME_FACE_TURNED if turned else SAME_FACE
         if self.similarity >= needed:
             self.confirmed_sec = self.checked_sec
-        if self.similarity < needed and abs(view.turn) < _NEAR_PROFILE:
+        elif abs(view.turn) < _NEAR_PROFILE and view is not self._swinging:
             self.changed = True
         return self.similarity >= needed
+
+    def excuse_swing(self, view: View) -> None:
+        """A head in mid-swing is smeared, so a check that fails then is no sign of another face.
+
+        Only for a face that is recognised already. Before that, another face could lend it looks.
+        """
+        if before := self._followed:
+            elapsed_sec = view.frame.time_sec - before.frame.time_sec
+            if abs(view.turn - before.turn) > _SWING_PER_SEC * elapsed_sec:
+                self._swinging = view
+        self._followed = view
 
     def look(self, view: View, wanted: bool) -> Match | None:
         """Takes each usable view until the face is recognised. A look may end in a later frame."""

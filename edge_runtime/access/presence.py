@@ -8,6 +8,7 @@ from edge_runtime.access.identity import Identity, View
 from edge_runtime.capture.colour import shows_colour
 from edge_runtime.faces.liveness import POINTS_NEEDED, Cue, Liveness
 from edge_runtime.faces.liveness.light import LightCommands, LightResponse
+from edge_runtime.faces.liveness.moves import Position
 from edge_runtime.faces.liveness.scene import SceneCheck
 from edge_runtime.faces.liveness.tilt import TiltCheck
 from edge_runtime.faces.liveness.wide_turn import WideTurn
@@ -78,11 +79,12 @@ class Presence:
     def begin_challenge(self, view: View) -> None:
         self._scene = SceneCheck(view.frame.picture, view.face, self._camera.empty_scene.picture)
 
-    def watch_for_tilt(self, view: View, turn: float) -> None:
+    def watch_for_tilt(self, view: View, turn: float, position: Position) -> None:
         """Takes the frames of a challenge, from the one that it counts its turns from."""
         if self._tilt is None:
             self._tilt = TiltCheck(view.patch, turn)
-        self._tilt.watch(view.frame.picture, view.face, view.frame.time_sec, turn)
+        aside = position is not Position.AHEAD
+        self._tilt.watch(view.frame.picture, view.face, view.frame.time_sec, turn, aside)
 
     def watch_challenge(self, view: View, identity: Identity) -> None:
         """Takes turned frames too, from the start of a challenge."""

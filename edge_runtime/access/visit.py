@@ -59,6 +59,8 @@ class Visit:
         self.view = view
         time_sec = view.frame.time_sec
         fault = absence or self._flaw(view)
+        if self.attempt.challenge:
+            self.identity.excuse_swing(view)
         match = None
         if fault is None:
             match = self._watch_usable(view)
@@ -67,8 +69,9 @@ class Visit:
         if followable and self.attempt.challenge:
             self.presence.watch_challenge(view, self.identity)
             turn = self._turn_in_depth(view)
-            if turn is not None and self.attempt.challenge.has_rested:
-                self.presence.watch_for_tilt(view, turn)
+            position = self.attempt.challenge.position
+            if turn is not None and position is not None:
+                self.presence.watch_for_tilt(view, turn, position)
         elif followable:
             self._remember(view)
         same_face = followable and self._check_is_due(time_sec, fault) and self.identity.check(view)

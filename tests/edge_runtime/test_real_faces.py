@@ -15,7 +15,7 @@ from benchmarks.data import (
     portrait_folders,
     talking_clips,
 )
-from calibration.simulator import Visitor
+from calibration.simulator import Print, Visitor
 from edge_runtime.access.screen_blind import set_screen_blind
 from edge_runtime.faces.photos import read_photo
 from scripts.scratch import load_portrait
@@ -78,3 +78,20 @@ def test_real_three_quarter_views_are_granted_though_they_are_turned(site, data,
     for seed, person in enumerate(people):
         made = next(meet(site.decider(), photographed(site, person, seed), 12))
         assert (made.person, made.reason, made.proof) == (person.name, "matched", "challenge")
+
+
+def test_a_smeared_face_in_mid_swing_does_not_end_the_challenge(site, data, monkeypatch):
+    monkeypatch.setattr("secrets.SystemRandom", lambda: random.Random(9))
+    person = portrait_folders()[9]  # whose morph is a double image half way round
+    enrol_portraits(site, [person])
+    assert next(meet(site.decider(), photographed(site, person, 9), 30)).proof == "challenge"
+
+
+@pytest.mark.parametrize(("number", "seed"), [(32, 5080), (43, 5139)])
+def test_a_paper_wedge_that_lends_the_eyes_a_slide_shows_no_depth(site, data, number, seed):
+    person = portrait_folders()[number]
+    enrol_portraits(site, [person])
+    portrait = load_portrait(person / "smiling_front.jpg", site.models.detector)
+    wedge = Print(bend_mm=np.random.default_rng(seed).uniform(0, 40), fold="wedge")
+    sheet = Visitor(portrait, seed, textured=False, attack=wedge, size_wh=(224, 256))
+    assert next(meet(site.decider(), sheet, 30, 3)).reason == "not_live"

@@ -13,7 +13,6 @@ import numpy as np
 
 from edge_runtime.base.picture import Picture
 from edge_runtime.faces.detect import Face
-from edge_runtime.faces.liveness.moves import TURNED
 from edge_runtime.faces.liveness.patch import COARSE_BAND, FINE_BAND, Patch, band
 
 _COMPARED = np.s_[26:82, 24:72]  # brows to lips
@@ -56,13 +55,16 @@ class TiltCheck:
     def doubted(self) -> bool:
         return self._flat_looks >= _FLAT_LOOKS
 
-    def watch(self, picture: Picture, face: Face, time_sec: float, turn: float) -> None:
+    def watch(
+        self, picture: Picture, face: Face, time_sec: float, turn: float, aside: bool
+    ) -> None:
+        """`aside` says that the challenge takes the head to be at a side."""
         offset = abs(turn - self._first_turn)
         if offset < self._nearest:
             self._ahead = Patch.of(picture, face.landmarks_xy, time_sec)
             self._ahead_turn = turn
             self._nearest = offset
-        elif offset > TURNED:
+        elif offset >= _NEAR_AHEAD and aside:
             self._nearest = _NEAR_AHEAD
             claimed = turn - self._ahead_turn
             if abs(claimed) >= _NEAR_AHEAD and time_sec - self._looked_sec >= _EVERY_SEC:
@@ -75,6 +77,8 @@ class TiltCheck:
         claimed_px = claimed_turn * float(np.linalg.norm(right_eye - left_eye))
         if slid_px is not None and slid_px / claimed_px < _MAX_NOSE_SHARE:
             self._flat_looks += 1
+        elif not self.doubted:  # a small turn of a real head now and then looks flat
+            self._flat_looks = max(self._flat_looks - 1, 0)
 
 
 def nose_parallax_px(first: Patch, later: Patch) -> float | None:
