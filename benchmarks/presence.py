@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -258,5 +259,7 @@ if __name__ == "__main__":
         for case in CASES:
             if case.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 started_sec = time.process_time()
-                case(on_test_people)
+                # A door draws its prompts from the system. Here they are seeded, so runs are alike.
+                with mock.patch("secrets.SystemRandom", return_value=random.Random(_FIRST_SEED)):
+                    case(on_test_people)
                 print(f"({time.process_time() - started_sec:.0f} CPU seconds)", flush=True)
