@@ -37,7 +37,7 @@ from edge_runtime.faces.pose import turn_in_depth
 from scripts.scratch import load_portrait, scratch_site
 
 _RATES_FPS = (10, 30)
-_FIRST_SEED = 400_000  # clear of the seeds that settings were chosen on
+_FIRST_SEED = 600_000  # clear of the seeds that settings were chosen on
 _CLIP_SEC = 12
 _SCREEN_DISTANCES = (1.3, 2.2, 4)  # in face widths
 _CLOSE_WH = (224, 256)  # where the scene plays no part

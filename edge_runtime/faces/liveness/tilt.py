@@ -21,14 +21,14 @@ _CENTRE_XY = (48, 54)
 _EYES_AND_MOUTH = [0, 1, 3, 4]
 # The landmarks show too little of a tilt, so these further squeezes and keystones are tried.
 _SQUEEZES = (0.75, 0.87, 1, 1.15, 1.3)
-_KEYSTONES = (-0.005, 0, 0.005)
+_KEYSTONES = (-0.01, -0.005, 0, 0.005, 0.01)
 _ECC_STEPS = (15, 10)
 _NOSE_HALF_WH = (8, 6)
 _NOSE_SEARCH_PX = 6
 
 # Set on the tuning people. No simulated head's nose slid less than this share of what its turn
-# claimed. Each tilted screen that would otherwise have passed did so in five looks or more.
-_MAX_NOSE_SHARE = 0.15
+# claimed. A tilted screen gives about a twentieth.
+_MAX_NOSE_SHARE = 0.2
 _FLAT_LOOKS = 3
 _MIN_FIT = 0.8
 _MIN_NOSE_FIT = 0.8
@@ -73,9 +73,11 @@ class TiltCheck:
 
     def _look(self, patch: Patch, claimed_turn: float) -> None:
         slid_px = nose_parallax_px(self._ahead, patch)
+        if slid_px is None:
+            return
         left_eye, right_eye = self._ahead.landmarks_xy[:2]
         claimed_px = claimed_turn * float(np.linalg.norm(right_eye - left_eye))
-        if slid_px is not None and slid_px / claimed_px < _MAX_NOSE_SHARE:
+        if slid_px / claimed_px < _MAX_NOSE_SHARE:
             self._flat_looks += 1
         elif not self.doubted:  # a small turn of a real head now and then looks flat
             self._flat_looks = max(self._flat_looks - 1, 0)

@@ -38,6 +38,7 @@ _BRIDGE_SHARE = 0.5  # of the nose's shape
 _MIN_CURVE_PX = 1.0
 _MIN_NOSE_PX = 0.4
 _MIN_NOSE_OVER_CURVE = 0.3
+_MIN_BRIDGE_OVER_CURVE = 0.15  # measured from the sockets; one real head gave 0.8 or more
 _MIN_SOCKETS_PX = 0.5
 _MIN_EACH_SOCKET_PX = 0.1
 _SOCKETS_PX_PER_SPOT = 4  # a poor fit moves them by chance
@@ -87,14 +88,14 @@ def _depth_shown(sideways_px: dict[str, float], curve_px: float, spot: float) ->
     direction = 1 if curve_px > 0 else -1
     nose_px = direction * sideways_px["nose"]
     sockets_px = [direction * sideways_px[name] for name in ("left socket", "right socket")]
-    # A paper wedge can lend the eyes a slide, but its fit then sinks the bridge below them.
+    # A paper wedge can lend the eyes a slide, but its fit then leaves no bridge between them.
     bridge_px = direction * (sideways_px["bridge"] + sideways_px["pleat"]) + _BRIDGE_SHARE * nose_px
     like_a_face = (
         abs(curve_px) > max(_MIN_CURVE_PX, spot / _MAX_SPOT_PER_CURVE_PX)
         and nose_px > max(_MIN_NOSE_PX, _MIN_NOSE_OVER_CURVE * abs(curve_px))
         and sum(sockets_px) / 2 > max(_MIN_SOCKETS_PX, _SOCKETS_PX_PER_SPOT * spot)
         and min(sockets_px) > _MIN_EACH_SOCKET_PX
-        and bridge_px > -sum(sockets_px) / 2
+        and bridge_px + sum(sockets_px) / 2 > _MIN_BRIDGE_OVER_CURVE * abs(curve_px)
     )
     if not like_a_face:
         return 0
