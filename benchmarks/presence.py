@@ -77,7 +77,7 @@ class Bench:
         print(dict(reasons), flush=True)
 
 
-def people(bench: Bench, rounds: int = 2) -> None:
+def people(bench: Bench, rounds: int = 4) -> None:
     """By turns in colour and in grey, and in a furnished room or before a plain wall."""
     bench.blind(False)
     for fps in _RATES_FPS:
