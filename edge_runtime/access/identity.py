@@ -100,7 +100,8 @@ class Identity:
         needed = _SAME_FACE_TURNED if turned else SAME_FACE
         if self.similarity >= needed:
             self.confirmed_sec = self.checked_sec
-        elif abs(view.turn) < _NEAR_PROFILE and view is not self._swinging:
+        excused = abs(view.turn) >= _NEAR_PROFILE or view is self._swinging
+        if self.similarity < needed and not excused:
             self.changed = True
         return self.similarity >= needed
 
