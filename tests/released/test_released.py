@@ -112,7 +112,7 @@ def test_the_database_from_before_the_upgrade_is_an_older_copy(released):
 def test_the_reference_pages_python_example_runs_unchanged(new_site, hopper, tmp_path):
     new_site("door")
     shutil.copy(HOPPER, tmp_path / "hopper.jpg")
-    write_video(tmp_path / "night.webm", head_clip(hopper, 4, 2), FPS)
+    write_video(tmp_path / "night.webm", head_clip(hopper, 7, 2), FPS)
     command = [sys.executable, HERE / "reference_example.txt"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
