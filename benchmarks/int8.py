@@ -21,6 +21,10 @@ from export.lower import lower
 from scripts.fetch_test_models import TEST_MODELS
 
 
+def _as_stored(graph: bytes, _bfloat16: bool, **_: object) -> OpenVinoRunner:
+    return OpenVinoRunner(graph)
+
+
 def median_ms(bundles: dict[str, Bundle]) -> dict[str, float]:
     """In alternating rounds, with true FP32 arithmetic."""
     runners = {name: OpenVinoRunner(each.graphs["night_encoder"]) for name, each in bundles.items()}
@@ -38,9 +42,7 @@ def main() -> None:
     shots = [shot for name in NIR_CALIBRATION for shot in read_shots(data_folder() / "nir" / name)]
     bundles["int8"], lowered = lower(bundles["fp32"], "int8", shots)
     print("Kept in FP16:", {role: len(each.kept_float) for role, each in lowered.items()})
-    models = {
-        name: Models(each, lambda graph, _: OpenVinoRunner(graph)) for name, each in bundles.items()
-    }
+    models = {name: Models(each, _as_stored) for name, each in bundles.items()}
 
     found = [bool(models["int8"].detector.detect(read_photo(file))) for file in nir_frames()]
     print(f"Real NIR: the INT8 detector finds a face in {sum(found)} of {len(found)} frames")
