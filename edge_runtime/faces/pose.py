@@ -21,7 +21,7 @@ def turn_of(face: Face) -> float:
 
 
 def turn_in_depth(detector: Detector, picture: Picture, face: Face) -> float | None:
-    """Like `turn_of`, but a flat picture that is tilted by up to 60 degrees gives under 0.07.
+    """Like `turn_of`, but a tilted picture at arm's length gives under 0.1. Nearer, it gives more.
 
     The detector takes a narrow face for a turned one, and moves its nose to suit. So the face is
     stretched back to its usual width, and looked at again. None if that look finds nothing.
